@@ -1,0 +1,10 @@
+//! The parts of `cargo agent-tests`. `docs/architecture.md` says how they fit together.
+//! This library serves the binary and its tests, and is no stable interface.
+
+pub mod author;
+pub mod catalog;
+pub mod evidence;
+pub mod exec;
+pub mod judge;
+pub mod options;
+pub mod report;

@@ -1,0 +1,44 @@
+//! Flags and settings, merged.
+
+use std::time::Duration;
+
+use crate::author::AuthorSpec;
+use crate::judge::Bar;
+
+#[derive(Debug)]
+pub struct Options {
+    pub bar: Bar,
+    pub caps: Caps,
+    /// Who is asked, in order: each gets the functions that those before it left.
+    pub authors: Vec<AuthorSpec>,
+    /// How many requests may be in flight.
+    pub concurrency: usize,
+    /// Also give a test to functions that handwritten tests already pass.
+    pub all: bool,
+    /// Try again where the attempts were used up.
+    pub retry: bool,
+    pub dry_run: bool,
+    /// False once the user has agreed to run candidates unconfined.
+    pub sandbox: bool,
+    pub placement: Placement,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Caps {
+    /// For each function and author.
+    pub attempts: u32,
+    pub tokens: u64,
+    /// In US dollars.
+    pub cost: f64,
+    pub time: Option<Duration>,
+}
+
+/// Where a new `mod agent_tests` goes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Placement {
+    #[default]
+    Inline,
+    /// In a file beside the source.
+    Beside,
+}
