@@ -5,6 +5,8 @@ pub mod author;
 pub mod catalog;
 pub mod evidence;
 pub mod exec;
+pub mod gate;
 pub mod judge;
 pub mod options;
 pub mod report;
+pub mod select;

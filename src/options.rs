@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::author::AuthorSpec;
+use crate::gate::Waivers;
 use crate::judge::Bar;
 
 #[derive(Debug)]
@@ -11,7 +12,7 @@ pub struct Options {
     pub caps: Caps,
     /// Who is asked, in order: each gets the functions that those before it left.
     pub authors: Vec<AuthorSpec>,
-    /// How many requests may be in flight.
+    /// How many requests may be in flight. 0 leaves it to the model's default.
     pub concurrency: usize,
     /// Also give a test to functions that handwritten tests already pass.
     pub all: bool,
@@ -21,6 +22,9 @@ pub struct Options {
     /// False once the user has agreed to run candidates unconfined.
     pub sandbox: bool,
     pub placement: Placement,
+    pub waivers: Waivers,
+    /// The project's own rules for tests, which go into every prompt.
+    pub conventions: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug)]
