@@ -1,19 +1,18 @@
 //! A brief in, a candidate out. Knows nothing of verdicts or of the user's files.
 
+pub mod consent;
+pub mod provider;
+mod spec;
+mod user_config;
+
+use std::ops::AddAssign;
+
 use serde::{Deserialize, Serialize};
 
+pub use self::provider::{AskError, Model, ModelSettings, Price, Prompt, Reply};
+pub use self::spec::AuthorSpec;
+pub use self::user_config::UserConfig;
 use crate::evidence::Evidence;
-
-/// An author as `--model` names it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum AuthorSpec {
-    OpenAi(String),
-    Anthropic(String),
-    Ollama(String),
-    /// A program and its arguments.
-    Command(Vec<String>),
-    Builtin,
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
@@ -24,6 +23,22 @@ pub struct Usage {
     pub cached_tokens: u64,
     /// In US dollars.
     pub cost: f64,
+}
+
+impl Usage {
+    pub fn tokens(&self) -> u64 {
+        self.input_tokens + self.output_tokens
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.requests += other.requests;
+        self.input_tokens += other.input_tokens;
+        self.output_tokens += other.output_tokens;
+        self.cached_tokens += other.cached_tokens;
+        self.cost += other.cost;
+    }
 }
 
 /// What an author is asked to write.

@@ -1,3 +1,7 @@
 //! End-to-end tests, in one binary because linking is slow.
 
+#[path = "../support/mod.rs"]
+pub mod support;
+
 mod exec;
+mod providers;
