@@ -1,5 +1,6 @@
 //! Runs a test binary once, confined or not, in a temp folder of its own.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -11,10 +12,10 @@ use tempfile::TempDir;
 
 use super::build::TestBinary;
 use super::capture::OutputLimits;
-use super::children::Epilogue;
+use super::children::{Epilogue, check_interrupt};
 use super::process::{self, Exit};
 use super::sandbox::{Cell, Policy, confinement};
-use super::scratch::{Scratch, canonical};
+use super::scratch::{Places, Scratch, canonical};
 use super::{copy, toolchain};
 
 const TRUSTED_OUTPUT: OutputLimits = OutputLimits { kept: 4 << 20, fatal: usize::MAX };
@@ -26,8 +27,8 @@ const NEARLY_FULL: u64 = 1 << 20;
 
 /// Shared by all the threads that run tests.
 pub struct Runner {
-    /// What a confined test may read besides the system's files. `None` turns the sandbox off.
-    readable: Option<Vec<PathBuf>>,
+    /// Each slot fills in its own temp folder. `None` turns the sandbox off.
+    policy: Option<Policy>,
     idle: Mutex<Vec<Slot>>,
     temp: TempDir,
     _removal: Epilogue,
@@ -75,19 +76,13 @@ struct Slot {
 impl Runner {
     /// Fails if `sandbox` is asked for and [`confinement`] is not to be had.
     pub fn new(scratch: &Scratch, sandbox: bool) -> Result<Runner> {
-        let places = &scratch.places;
-        let mut readable = None;
-        if sandbox {
-            confinement().map_err(|why| anyhow!("tests cannot be confined here: {why}"))?;
-            let sysroot = toolchain::sysroot(&places.workspace_root)?;
-            readable = Some(vec![places.trees(), places.build(), sysroot.join("lib")]);
-        }
+        let policy = sandbox.then(|| policy(&scratch.places)).transpose()?;
         // Not in the scratch folder: a socket's path must be short, and a project that a test
         // creates must not find itself inside the user's workspace or repository.
         let temp =
             TempDir::with_prefix("agent-tests-").context("could not create a temp folder")?;
         let removal = Epilogue::removing(temp.path())?;
-        Ok(Runner { readable, idle: Mutex::default(), temp, _removal: removal })
+        Ok(Runner { policy, idle: Mutex::default(), temp, _removal: removal })
     }
 
     /// A test that fails is a value. A machine that fails is an error.
@@ -113,12 +108,13 @@ impl Runner {
     }
 
     fn run_in(&self, slot: &mut Slot, run: &TestRun) -> Result<Ran> {
-        let cell = match (&self.readable, &mut slot.cell) {
+        let cell = match (&self.policy, &mut slot.cell) {
             (None, _) => None,
             _ if run.trust == Trust::User => None,
             (_, Some(cell)) => Some(&*cell),
-            (Some(readable), none) => {
-                Some(&*none.insert(Cell::new(Policy::new(&slot.folder, readable))?))
+            (Some(policy), none) => {
+                let policy = Policy { temp: slot.folder.clone(), ..policy.clone() };
+                Some(&*none.insert(Cell::new(policy)?))
             }
         };
         let files: Vec<PathBuf> =
@@ -146,6 +142,23 @@ impl Runner {
             elapsed,
         })
     }
+}
+
+fn policy(places: &Places) -> Result<Policy> {
+    let confinement = confinement();
+    check_interrupt()?;
+    confinement.map_err(|why| anyhow!("tests cannot be confined here: {why}"))?;
+
+    let sysroot = toolchain::sysroot(&places.workspace_root)?;
+    let mut binaries = vec![places.build(), canonical(&sysroot.join("lib"))?];
+    let private =
+        [Some(places.workspace_root.clone()), Some(places.scratch.clone()), env::home_dir()];
+    let holds_private = |folder: &Path| private.iter().flatten().any(|own| own.starts_with(folder));
+    let searched = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let searched = env::split_paths(&searched).filter(|folder| folder.is_absolute());
+    let libraries = searched.filter_map(|folder| canonical(&folder).ok());
+    binaries.extend(libraries.filter(|folder| !holds_private(folder)));
+    Ok(Policy { sources: vec![places.trees()], binaries, ..Policy::default() })
 }
 
 fn command(run: &TestRun, cell: Option<&Cell>, temp: &Path) -> Command {

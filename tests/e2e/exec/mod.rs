@@ -1,6 +1,8 @@
 //! The scratch copy, builds, processes and the sandbox, through the library's own interface.
 
 mod builds;
+#[cfg(target_os = "linux")]
+mod sandbox;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -14,6 +16,7 @@ use cargo_agent_tests::exec::{
 use cargo_agent_tests::report::Events;
 use tempfile::TempDir;
 
+const PATIENCE: Duration = Duration::from_secs(60);
 const MANIFEST: &str = "[package]\nname = \"demo\"\nversion = \"0.1.0\"\nedition = \"2024\"\n";
 
 /// A workspace one level down in a temp folder, so that files can lie above it.
@@ -63,7 +66,7 @@ fn binaries(tree: &Tree, rustc_args: &[&str]) -> Vec<TestBinary> {
 }
 
 fn test_run<'a>(binary: &'a TestBinary, args: &'a [String], trust: Trust) -> TestRun<'a> {
-    TestRun { binary, args, env: &[], outputs: &[], timeout: Duration::from_secs(60), trust }
+    TestRun { binary, args, env: &[], outputs: &[], timeout: PATIENCE, trust }
 }
 
 fn run_all(runner: &Runner, binary: &TestBinary) -> Ran {
