@@ -3,6 +3,9 @@
 use std::ops::{Index, Range};
 use std::path::PathBuf;
 
+use super::names::Names;
+use super::{Alias, Cfg, Constant, Impl, Signature, Trait, TypeDef};
+
 /// The name of the module that holds generated tests.
 pub const TEST_MODULE: &str = "agent_tests";
 
@@ -18,8 +21,15 @@ pub struct Catalog {
     pub modules: Vec<Module>,
     /// Every function with a body outside test code, in source order within each file.
     pub functions: Vec<Function>,
+    pub types: Vec<TypeDef>,
+    pub aliases: Vec<Alias>,
+    pub traits: Vec<Trait>,
+    pub impls: Vec<Impl>,
+    /// Constants and statics, free and associated.
+    pub constants: Vec<Constant>,
     /// Files that could not be read or parsed, each with its cause.
     pub warnings: Vec<String>,
+    pub(super) names: Names,
 }
 
 macro_rules! indexes {
@@ -43,6 +53,11 @@ indexes! {
     FileIx => files: SourceFile,
     ModuleIx => modules: Module,
     FunctionIx => functions: Function,
+    TypeIx => types: TypeDef,
+    AliasIx => aliases: Alias,
+    TraitIx => traits: Trait,
+    ImplIx => impls: Impl,
+    ConstantIx => constants: Constant,
 }
 
 #[derive(Debug)]
@@ -58,6 +73,8 @@ pub struct Package {
     pub enabled_features: Vec<String>,
     /// The crates that a unit test can name, dev-dependencies included.
     pub dependencies: Vec<String>,
+    /// The features that it asks of those crates, as `tokio/macros`.
+    pub dependency_features: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -69,6 +86,18 @@ pub struct Target {
     pub edition: u16,
     /// Whether its unit tests lack the std prelude.
     pub no_std: bool,
+    /// The configuration that its unit tests are compiled in.
+    pub cfg: Cfg,
+    pub root: ModuleIx,
+    /// Why `cargo test` runs no unit tests in it.
+    pub untested: Option<String>,
+}
+
+impl Target {
+    /// As paths spell it.
+    pub fn crate_name(&self) -> String {
+        self.name.replace('-', "_")
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,6 +114,32 @@ pub struct SourceFile {
     pub text: String,
     /// The items that exist only for tests, attributes included; all of the text in a test-only file.
     pub test_code: Vec<Range<usize>>,
+    /// How many lines are in item macros whose functions the catalog cannot see.
+    pub macro_lines: u32,
+    line_starts: Vec<usize>,
+}
+
+impl SourceFile {
+    pub fn new(path: String, text: String) -> SourceFile {
+        let breaks = text.match_indices('\n').map(|(offset, _)| offset + 1);
+        let line_starts = std::iter::once(0).chain(breaks).collect();
+        SourceFile { path, text, test_code: Vec::new(), macro_lines: 0, line_starts }
+    }
+
+    /// The line that holds a byte, from 1.
+    pub fn line_of(&self, offset: usize) -> u32 {
+        self.line_starts.partition_point(|&start| start <= offset) as u32
+    }
+
+    /// The offset of a line's first byte, or the end of the text for a line past the last.
+    pub fn line_start(&self, line: u32) -> usize {
+        self.line_starts.get(line.saturating_sub(1) as usize).copied().unwrap_or(self.text.len())
+    }
+
+    /// Whether it lies outside the workspace, where nothing is ever written.
+    pub fn is_outside(&self) -> bool {
+        self.path.starts_with("../")
+    }
 }
 
 #[derive(Debug)]
@@ -97,6 +152,10 @@ pub struct Module {
     pub body: Range<usize>,
     pub inline: bool,
     pub agent_tests: Option<TestModule>,
+    pub parent: Option<ModuleIx>,
+    /// False when a `cfg` leaves it out. Two modules can have the same text, when targets share a file.
+    pub compiled: bool,
+    pub docs: String,
 }
 
 /// A `mod agent_tests` that is already in the source.
@@ -138,4 +197,53 @@ pub struct Function {
     pub gates: Vec<String>,
     /// Why no unit test can reach it.
     pub skip: Option<String>,
+    /// False when a `cfg` leaves it out.
+    pub compiled: bool,
+    pub owner: Owner,
+    /// Whether it is declared inside a block, where no test can name it.
+    pub nested: bool,
+    /// The function whose body declares it.
+    pub parent: Option<FunctionIx>,
+    /// Public for the methods of traits and of their impls.
+    pub visibility: Visibility,
+    pub deprecated: bool,
+    pub signature: Signature,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    Free,
+    Impl(ImplIx),
+    /// A default method.
+    Trait(TraitIx),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Visibility {
+    Public,
+    /// In this module and those below it.
+    Within(ModuleIx),
+}
+
+/// Where an item is written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Definition {
+    pub name: String,
+    /// The type or trait of a method or an associated constant.
+    pub owner: Option<String>,
+    pub kind: DefinitionKind,
+    pub module: ModuleIx,
+    pub file: FileIx,
+    /// Attributes and doc comments included.
+    pub span: Range<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DefinitionKind {
+    Type,
+    Alias,
+    Trait,
+    Constant,
+    Function,
+    Macro,
 }
