@@ -1,7 +1,14 @@
 //! Events and results, shown to people and to programs. Knows nothing of how evidence is made.
 
 mod event;
+pub mod formats;
 mod outcome;
+#[cfg(test)]
+pub mod sample;
+pub mod terminal;
+pub mod text;
+mod view;
 
 pub use event::*;
 pub use outcome::*;
+pub use view::{SourceLine, Totals};
