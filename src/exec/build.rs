@@ -211,6 +211,8 @@ impl Build<'_> {
             _ => (BinaryKind::Library, "lib"),
         };
         let manifest = Manifest::read(&launch.folder)?;
+        let mut environment = self.environment(launch.variables.into_iter().collect(), ours);
+        environment.drop_unused_library_path(&launch.binary)?;
         Ok(TestBinary {
             package: manifest.package_name().unwrap_or_default().to_owned(),
             target: artifact.target.name.clone(),
@@ -218,7 +220,7 @@ impl Build<'_> {
             harness: manifest.has_harness(section, &artifact.target.name),
             path: launch.binary,
             folder: launch.folder,
-            environment: Arc::new(self.environment(launch.variables.into_iter().collect(), ours)),
+            environment: Arc::new(environment),
             runner: self.tree.config.runner.clone(),
         })
     }

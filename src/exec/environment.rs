@@ -1,12 +1,20 @@
 //! The variables that a test sees.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use fs_err as fs;
+use regex::bytes::Regex;
 
 pub(super) type Variables = BTreeMap<OsString, OsString>;
 
 /// No child of any kind gets these.
-pub(super) const PROVIDER_KEYS: [&str; 4] =
+pub const PROVIDER_KEYS: [&str; 4] =
     ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OLLAMA_API_KEY"];
 
 /// Backtraces are slow, and a snapshot that updates itself makes any test pass.
@@ -32,7 +40,7 @@ const REMOVED: [&str; 6] = [
 ];
 
 /// `HOME` keeps its value: with a stand-in, a test that writes there would pass in the sandbox
-/// and then reach the real folder under `cargo test`.
+/// and then reach the real folder under `cargo test`. `TERM` would have libtest read `~/.terminfo`.
 const HARMLESS: [&str; 16] = [
     "CARGO",
     "DYLD_FALLBACK_LIBRARY_PATH",
@@ -43,8 +51,8 @@ const HARMLESS: [&str; 16] = [
     "OUT_DIR",
     "PATH",
     "RUST_MIN_STACK",
+    "RUST_TEST_THREADS",
     "SYSTEMROOT",
-    "TERM",
     "TZ",
     "TZDIR",
     "USER",
@@ -54,12 +62,18 @@ const HARMLESS: [&str; 16] = [
 const HARMLESS_PREFIXES: [&str; 4] = ["CARGO_BIN_EXE_", "CARGO_MANIFEST_", "CARGO_PKG_", "LC_"];
 const SECRET_WORDS: [&str; 6] = ["AUTH", "CREDENTIAL", "KEY", "PASS", "SECRET", "TOKEN"];
 
-#[derive(Debug)]
 pub(super) struct Environment {
     /// For the user's own tests: all that `cargo test` would give them.
     pub full: Variables,
     /// For untrusted code: a list of harmless names, and what the project itself sets.
     pub reduced: Variables,
+}
+
+/// Shows nothing, since the user's variables may hold secrets.
+impl fmt::Debug for Environment {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Environment").finish_non_exhaustive()
+    }
 }
 
 impl Environment {
@@ -75,10 +89,34 @@ impl Environment {
                 || HARMLESS_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
                 || set_by_project && !SECRET_WORDS.iter().any(|word| name.contains(word))
         });
+        // It spares libtest from reading the cgroup's files. With 1, a test gets no thread of its own.
+        reduced.entry("RUST_TEST_THREADS".into()).or_insert("2".into());
         for variables in [&mut full, &mut reduced] {
             variables.extend(FORCED.map(|(name, value)| (name.into(), value.into())));
         }
         Environment { full, reduced }
+    }
+
+    /// Cargo always sets a library path, on which the loader tries dozens of files at each start.
+    /// In the sandbox that costs more than all the rest, so a binary that takes no library from
+    /// there goes without.
+    pub fn drop_unused_library_path(&mut self, binary: &Path) -> Result<()> {
+        static LIBRARY: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?-u)\x00([\w.+-]+\.so[.\d]*)").expect("the pattern is valid")
+        });
+        let name = OsStr::new("LD_LIBRARY_PATH");
+        let Some(path) = self.reduced.get(name) else { return Ok(()) };
+        // The names of an ELF file's libraries are near its start.
+        let mut start = Vec::new();
+        fs::File::open(binary)?.take(128 << 10).read_to_end(&mut start)?;
+        let found = LIBRARY.captures_iter(&start);
+        let needed: Vec<_> =
+            found.map(|found| String::from_utf8_lossy(&found[1]).into_owned()).collect();
+        let is_used = |folder: PathBuf| needed.iter().any(|library| folder.join(library).exists());
+        if !needed.is_empty() && !std::env::split_paths(path).any(is_used) {
+            self.reduced.remove(name);
+        }
+        Ok(())
     }
 }
 

@@ -20,6 +20,7 @@ mod wrapper;
 pub use atomic::write_atomically;
 pub use build::{BinaryKind, Build, BuildCommand, Built, TestBinary};
 pub use children::{Interrupted, interrupt, interrupted};
+pub use environment::PROVIDER_KEYS;
 pub use process::Exit;
 pub use runner::{Ran, Runner, TestRun, Trust};
 pub use sandbox::confinement;

@@ -112,6 +112,36 @@ fn a_test_gets_what_cargo_would_give_it_from_inside_and_above_the_workspace() {
     assert!(ran.exit.success(), "{}", ran.output);
 }
 
+#[cfg(unix)]
+#[test]
+fn members_are_chosen_by_folder_and_go_through_the_users_own_wrapper() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let member = |name: &str| MANIFEST.replace("demo", name);
+    let project = Project::new(&[
+        ("Cargo.toml", "[workspace]\nmembers = [\"crates/*\"]\nresolver = \"3\""),
+        (".cargo/config.toml", "build.rustc-workspace-wrapper = \"./wrap\""),
+        ("wrap", "#!/bin/sh\nexec \"$@\" --cfg=wrapped"),
+        ("crates/good/Cargo.toml", &member("chosen")),
+        ("crates/good/src/lib.rs", "#[cfg(not(all(wrapped, ours)))] compile_error!(\"\");"),
+        ("crates/bad/Cargo.toml", &member("left-out")),
+        ("crates/bad/src/lib.rs", "broken"),
+    ]);
+    fs::set_permissions(project.root.join("wrap"), fs::Permissions::from_mode(0o755)).unwrap();
+    let build = Build {
+        tree: &project.tree("lab"),
+        command: BuildCommand::Test,
+        packages: &["crates/good".into()],
+        targets: &["--lib".into()],
+        features: &[],
+        rustc_args: &["--cfg=ours".into()],
+        events: &(Arc::new(drop) as _),
+    };
+    let built = build.run().unwrap();
+    assert!(built.success, "{:#?}", built.diagnostics);
+    assert_eq!(built.binaries.iter().map(|binary| &binary.package).collect::<Vec<_>>(), ["chosen"]);
+}
+
 #[test]
 fn a_proc_macros_tests_find_their_libraries() {
     let manifest = format!("{MANIFEST}[lib]\nproc-macro = true\n");

@@ -113,7 +113,9 @@ impl Files<'_> {
 
     fn make_folder(&mut self, folder: Named) -> Ruling {
         // The profiler's runtime makes every folder above its file.
-        if self.resolved(folder, Links::Keep)?.symlink_metadata().is_ok() {
+        let (_, written) = self.written(folder)?;
+        let path = if written.is_absolute() { written } else { self.resolved(folder, Links::Keep)? };
+        if path.symlink_metadata().is_ok() {
             return Err(Refusal::Fails(EEXIST));
         }
         self.create(folder)
