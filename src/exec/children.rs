@@ -147,8 +147,10 @@ mod platform {
     pub struct Epilogue(Child);
 
     impl Epilogue {
-        pub fn removing(folder: &Path) -> Result<Epilogue> {
-            Epilogue::start(Epilogue::shell(r#"rm -rf -- "$0""#).arg(folder))
+        pub fn removing(path: &Path) -> Result<Epilogue> {
+            // A test may have taken its own permission to list a folder.
+            let script = r#"rm -rf "$0" || { chmod -R u+rwx "$0"; rm -rf "$0"; }"#;
+            Epilogue::start(Epilogue::shell(script).arg(std::path::absolute(path)?))
         }
 
         fn shell(script: &str) -> Command {
@@ -209,7 +211,7 @@ mod platform {
     pub struct Epilogue;
 
     impl Epilogue {
-        pub fn removing(_folder: &Path) -> Result<Epilogue> {
+        pub fn removing(_path: &Path) -> Result<Epilogue> {
             Ok(Epilogue)
         }
     }

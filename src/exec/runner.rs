@@ -81,6 +81,8 @@ impl Runner {
         // creates must not find itself inside the user's workspace or repository.
         let temp =
             TempDir::with_prefix("agent-tests-").context("could not create a temp folder")?;
+        #[cfg(unix)]
+        fs::set_permissions(&temp, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
         let removal = Epilogue::removing(temp.path())?;
         Ok(Runner { policy, idle: Mutex::default(), temp, _removal: removal })
     }
