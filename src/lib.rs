@@ -3,6 +3,7 @@
 
 pub mod author;
 pub mod catalog;
+pub mod config;
 pub mod error;
 pub mod evidence;
 pub mod exec;

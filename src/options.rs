@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::author::AuthorSpec;
+use crate::author::{AuthorSpec, ModelSettings};
 use crate::gate::Waivers;
 use crate::judge::Bar;
 
@@ -12,6 +12,7 @@ pub struct Options {
     pub caps: Caps,
     /// Who is asked, in order: each gets the functions that those before it left.
     pub authors: Vec<AuthorSpec>,
+    pub model: ModelSettings,
     /// How many requests may be in flight. 0 leaves it to the model's default.
     pub concurrency: usize,
     /// Also give a test to functions that handwritten tests already pass.
@@ -35,6 +36,29 @@ pub struct Caps {
     /// In US dollars.
     pub cost: f64,
     pub time: Option<Duration>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            bar: Bar::default(),
+            caps: Caps::DEFAULT,
+            authors: vec![AuthorSpec::Builtin],
+            model: ModelSettings::default(),
+            concurrency: 0,
+            all: false,
+            retry: false,
+            dry_run: false,
+            sandbox: true,
+            placement: Placement::default(),
+            waivers: Waivers::default(),
+            conventions: None,
+        }
+    }
+}
+
+impl Caps {
+    pub const DEFAULT: Self = Self { attempts: 3, tokens: 10_000_000, cost: 10.0, time: None };
 }
 
 /// Where a new `mod agent_tests` goes.

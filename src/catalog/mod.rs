@@ -12,6 +12,7 @@ mod lower;
 mod macros;
 mod model;
 mod names;
+pub mod pieces;
 mod skip;
 mod source;
 mod syntax;
