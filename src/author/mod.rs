@@ -1,5 +1,6 @@
 //! A brief in, a candidate out. Knows nothing of verdicts or of the user's files.
 
+mod brief;
 pub mod consent;
 pub mod provider;
 mod spec;
@@ -9,6 +10,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::brief::{BriefRequest, Briefer, lookups_in};
 pub use self::provider::{AskError, Model, ModelSettings, Price, Prompt, Reply};
 pub use self::spec::AuthorSpec;
 pub use self::user_config::UserConfig;

@@ -124,3 +124,21 @@ impl Drop for ProcessGroup {
         unsafe { libc::killpg(self.0 as libc::pid_t, libc::SIGKILL) };
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_program_gets_only_the_keys_that_the_user_lists() {
+        let withheld = |listed| {
+            let variables = [(PASSED_KEYS, listed)].into_iter().collect();
+            Program::new(&["llm".into()], &variables).unwrap().withheld_keys
+        };
+        assert_eq!(withheld(""), KEY_NAMES);
+        assert_eq!(
+            withheld("OLLAMA_API_KEY, OPENAI_API_KEY"),
+            ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]
+        );
+    }
+}

@@ -122,7 +122,7 @@ impl Model {
             let endpoint = Endpoint::find(protocol, &variables)?;
             let price = settings.price.or_else(|| Price::of(name, &endpoint)).unwrap_or_else(|| {
                 events(Event::Warning(format!(
-                    "the price of {spec} is not known, so it counts as {}; set `price` to correct that",
+                    "the price of {spec} is not known, so it counts as {}; pass `--price` to correct that",
                     Price::UNKNOWN
                 )));
                 Price::UNKNOWN

@@ -7,7 +7,7 @@ use super::{BYTES_A_TOKEN, Endpoint, ModelSettings, Prompt, Protocol};
 use crate::author::Style;
 
 /// Below this a brief loses the function itself.
-pub const LEAST_PROMPT_BYTES: usize = 2_000;
+pub const LEAST_PROMPT_BYTES: usize = 3_000;
 /// More than this buys nothing, however large the context.
 const MOST_PROMPT_BYTES: usize = 60_000;
 const LEAST_OUTPUT_TOKENS: u64 = 512;
