@@ -23,7 +23,7 @@ mod tests {
 
     #[test]
     fn no_screen_lets_text_steer_the_terminal_or_a_ci_runner() {
-        let outcome = everything(MARKUP);
+        let outcome = everything(&format!("::{MARKUP}"));
         let mut page = Page::new(None, true);
         generated(&mut page, &outcome, &Advice::default());
         checked(&mut page, &outcome, &Gate::default().rule(&outcome));

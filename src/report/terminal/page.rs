@@ -36,7 +36,12 @@ impl Page {
     }
 
     pub fn render(&self, color: bool) -> String {
-        self.lines.iter().map(|line| line.render(color) + "\n").collect()
+        let render = |line: &Line| match line.render(color) {
+            // A CI runner would take it for a command.
+            text if text.trim_start().starts_with("::") => text.replacen(':', r"\u{3a}", 1),
+            text => text,
+        };
+        self.lines.iter().map(|line| render(line) + "\n").collect()
     }
 
     pub(super) fn line(&mut self, line: Line) {
@@ -78,7 +83,6 @@ impl Page {
     }
 
     /// Code or a tool's output, of which `limit` lines are shown without `--verbose`.
-    /// The gutter keeps a line that starts with `::` from being a command to a CI runner.
     pub(super) fn quote(&mut self, indent: usize, text: &str, limit: usize) {
         let limit = if self.verbose { usize::MAX } else { limit };
         let gutter = Line::indent(indent).push(DIM, "| ");

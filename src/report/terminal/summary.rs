@@ -1,5 +1,7 @@
 //! The last words of a run: what was written, what does not pass and why, and what to do next.
 
+use std::collections::BTreeMap;
+
 use super::page::{BAD, BOLD, BUSY, DIM, FOUND, GOOD, Line, MARGIN, Page, WARN, status_verb};
 use crate::evidence::{Finding, FindingKind};
 use crate::judge::Status;
@@ -104,9 +106,7 @@ pub(super) fn closing(page: &mut Page, outcome: &Outcome, good: bool) {
         _ => totals.verdicts(),
     };
     page.status(style, verb, &format!("in {}: {verdicts}", duration(outcome.elapsed)));
-    if let found @ 1.. = outcome.findings.len() {
-        page.status(FOUND, "Found", &count(found, "thing to look at", "things to look at"));
-    }
+    found(page, &outcome.findings);
     let unmutated =
         |it: &&FunctionOutcome| it.status == Status::Pass && it.lacks_mutants(outcome.bar);
     if let number @ 1.. = outcome.functions.iter().filter(unmutated).count() {
@@ -118,6 +118,17 @@ pub(super) fn closing(page: &mut Page, outcome: &Outcome, good: bool) {
         Some(stop @ Stop::Fault(_)) => page.labelled(BAD, "error", &stop.words()),
         Some(stop) => page.labelled(WARN, "warning", &stop.words()),
         None => {}
+    }
+}
+
+fn found(page: &mut Page, findings: &[Finding]) {
+    let mut kinds = BTreeMap::new();
+    findings.iter().for_each(|finding| *kinds.entry(finding.kind).or_insert(0) += 1);
+    let counted = |(kind, number): (FindingKind, usize)| {
+        count(number, kind.words(), &format!("{}s", kind.words()))
+    };
+    if !kinds.is_empty() {
+        page.status(FOUND, "Found", &kinds.into_iter().map(counted).collect::<Vec<_>>().join(", "));
     }
 }
 
