@@ -1,6 +1,7 @@
 //! A brief in, a candidate out. Knows nothing of verdicts or of the user's files.
 
 mod brief;
+pub mod builtin;
 pub mod consent;
 pub mod provider;
 mod spec;

@@ -14,6 +14,7 @@ pub struct TypeDef {
     pub docs: String,
     pub visibility: Visibility,
     pub generics: Vec<GenericParam>,
+    pub has_lifetime: bool,
     /// The last path segment of each derived trait.
     pub derives: Vec<String>,
     pub shape: Shape,

@@ -205,6 +205,7 @@ impl<'a> Lowerer<'a> {
             docs: syntax::docs(&item.attrs),
             visibility: lowerer.catalog.visibility(place.module, &item.vis),
             generics,
+            has_lifetime: item.generics.lifetimes().next().is_some(),
             derives: lists.flatten().map(|path| syntax::last_name(&path)).collect(),
             shape,
             impls: Vec::new(),

@@ -15,7 +15,7 @@ mod names;
 pub mod pieces;
 mod skip;
 mod source;
-mod syntax;
+pub(crate) mod syntax;
 #[cfg(test)]
 pub(crate) mod tests;
 mod ty;

@@ -1,6 +1,5 @@
 //! Why no unit test can reach a function.
 
-use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
 
 use super::names::Namespace;
@@ -109,8 +108,6 @@ impl Visit<'_> for Suspects<'_> {
     }
 
     fn visit_macro(&mut self, call: &syn::Macro) {
-        let arguments =
-            call.parse_body_with(Punctuated::<syn::Expr, syn::Token![,]>::parse_terminated);
-        arguments.iter().flatten().for_each(|argument| self.visit_expr(argument));
+        syntax::macro_arguments(call).iter().for_each(|argument| self.visit_expr(argument));
     }
 }

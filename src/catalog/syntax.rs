@@ -53,6 +53,13 @@ pub fn string_value(meta: &Meta, name: &str) -> Option<String> {
     }
 }
 
+/// The arguments of a macro that takes expressions.
+pub fn macro_arguments(call: &syn::Macro) -> Vec<Expr> {
+    let list =
+        call.parse_body_with(syn::punctuated::Punctuated::<Expr, syn::Token![,]>::parse_terminated);
+    list.into_iter().flatten().collect()
+}
+
 pub fn last_name(path: &syn::Path) -> String {
     path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
 }

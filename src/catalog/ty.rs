@@ -49,6 +49,27 @@ pub struct Bound {
 impl Ty {
     pub const UNIT: Ty = Ty::Tuple(Vec::new());
 
+    pub fn external(path: &str, arguments: impl IntoIterator<Item = Ty>) -> Ty {
+        Ty::External(path.to_owned(), arguments.into_iter().collect())
+    }
+
+    pub fn reference(self, mutable: bool) -> Ty {
+        Ty::Ref { mutable, to: self.into() }
+    }
+
+    /// The last segment and the arguments of an external type, to match on.
+    pub fn as_external(&self) -> Option<(&str, &[Ty])> {
+        match self {
+            Ty::External(path, arguments) => Some((last_segment(path), arguments)),
+            _ => None,
+        }
+    }
+
+    /// Whether it is the external type whose path ends in this name.
+    pub fn is(&self, name: &str) -> bool {
+        self.last_segment() == Some(name)
+    }
+
     /// `HashMap` for `std::collections::HashMap<K, V>`. Only external types have one.
     pub fn last_segment(&self) -> Option<&str> {
         match self {

@@ -1,0 +1,230 @@
+//! Writes one case: builds the arguments of a call, makes it, and observes what it did.
+
+mod call;
+mod closure;
+mod exercise;
+mod local;
+mod observe;
+mod scalar;
+mod spell;
+mod standard;
+mod state;
+mod value;
+
+use std::collections::BTreeMap;
+
+pub use spell::Imports;
+
+use super::generics::Solver;
+use super::knowledge::{Knowledge, LiteralKind, Route, Usage};
+use crate::catalog::*;
+
+/// How many variants of a call each attempt looks through.
+pub const VARIANTS: usize = 4;
+/// Bounds the backtracking of one case.
+const MAX_VALUES: u32 = 1500;
+
+/// Which of the many cases for a call to write.
+#[derive(Clone, Copy, Debug)]
+pub struct Angle {
+    /// Picks among types for generics, constructors and calls that build state.
+    pub variant: usize,
+    /// Long inputs and full collections.
+    pub is_large: bool,
+    /// Look closely at a successful result, instead of at any result.
+    pub unwraps: bool,
+}
+
+pub struct Written {
+    pub statements: Vec<String>,
+    pub awaits: bool,
+}
+
+pub fn write(
+    knowledge: &Knowledge,
+    goal: FunctionIx,
+    route: &Route,
+    angle: Angle,
+    mined: &Usage,
+    imports: Imports,
+) -> Option<(Written, Imports)> {
+    let catalog = &*knowledge.catalog;
+    let mut case = Case {
+        knowledge,
+        catalog,
+        mined,
+        module: catalog[goal].module,
+        goal,
+        route,
+        angle,
+        draft: Draft { imports, ..Draft::default() },
+        building: Vec::new(),
+        mode: Mode::default(),
+        values: 0,
+    };
+    case.exercise()?;
+    let Draft { statements, awaits, imports, .. } = case.draft;
+    Some((Written { statements, awaits }, imports))
+}
+
+/// The crate whose `test` attribute a package's async tests can use.
+pub fn async_runtime(package: &Package) -> Option<&'static str> {
+    let has = |feature: &str| package.dependency_features.iter().any(|it| it == feature);
+    if has("tokio/full") || has("tokio/macros") {
+        return Some("tokio");
+    }
+    has("async-std/attributes").then_some("async_std")
+}
+
+struct Case<'a> {
+    knowledge: &'a Knowledge,
+    catalog: &'a Catalog,
+    mined: &'a Usage,
+    /// The module whose test this is.
+    module: ModuleIx,
+    /// The function whose lines and mutants count. The route's entry is the one that is called.
+    goal: FunctionIx,
+    route: &'a Route,
+    angle: Angle,
+    draft: Draft,
+    /// The types being built, outermost first.
+    building: Vec<TypeIx>,
+    mode: Mode,
+    values: u32,
+}
+
+/// What is written so far. A plan that fails midway is undone by restoring this.
+#[derive(Clone, Default)]
+struct Draft {
+    statements: Vec<String>,
+    imports: Imports,
+    names: Vec<String>,
+    /// The variables that were lent mutably, whose final state is worth a look.
+    lent: Vec<Variable>,
+    /// How many literals of each kind were written, so that the next one differs.
+    turns: BTreeMap<LiteralKind, usize>,
+    awaits: bool,
+    /// The integer type that the counter of the loop being written has taken.
+    counter: Option<Ty>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Mode {
+    /// Only expressions may be written, as in an arm of `any!` or a closure.
+    is_inline: bool,
+    /// Values are made from the counter `i` of a loop.
+    is_counted: bool,
+    /// Choices and collections are kept to their simplest.
+    is_brief: bool,
+    /// Text should be invalid, as an error is wanted.
+    is_faulty: bool,
+}
+
+#[derive(Clone, Debug)]
+struct Variable {
+    name: String,
+    /// A reference, if that is all that could be had.
+    ty: Ty,
+}
+
+/// Where a value goes.
+#[derive(Clone, Copy, Default)]
+struct Slot<'a> {
+    /// Of the parameter or field.
+    name: &'a str,
+    /// The function and position that it is passed to.
+    argument_of: Option<(FunctionIx, usize)>,
+    /// Nothing else tells the compiler its type, so it cannot lean on inference or coercion.
+    is_exact: bool,
+    /// What it refers to must outlive the statement.
+    is_kept: bool,
+}
+
+impl<'a> Case<'a> {
+    /// Runs a plan, and takes back what it wrote if it fails.
+    fn attempt<T>(&mut self, plan: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let before = self.draft.clone();
+        let outcome = plan(self);
+        if outcome.is_none() {
+            self.draft = before;
+        }
+        outcome
+    }
+
+    fn in_mode<T>(&mut self, mode: Mode, plan: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let outer = std::mem::replace(&mut self.mode, mode);
+        let outcome = self.attempt(plan);
+        self.mode = outer;
+        outcome
+    }
+
+    fn inline<T>(&mut self, plan: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        self.in_mode(Mode { is_inline: true, ..self.mode }, plan)
+    }
+
+    fn solver(&self) -> Solver<'a> {
+        Solver::new(
+            self.knowledge,
+            self.module,
+            self.angle.variant,
+            &self.route.through,
+            self.angle.is_large,
+        )
+    }
+
+    fn has(&self, ty: &Ty, trait_name: &str) -> bool {
+        self.solver().has(ty, trait_name)
+    }
+
+    fn package(&self) -> &'a Package {
+        &self.catalog[self.catalog.target_of(self.goal).package]
+    }
+
+    /// Whether the package's `rust-version` is at least 1.`minor`.
+    fn allows_rust(&self, minor: u32) -> bool {
+        let declared =
+            self.package().rust_version.as_ref().and_then(|it| it.split('.').nth(1)?.parse().ok());
+        declared.is_none_or(|declared: u32| declared >= minor)
+    }
+
+    fn say(&mut self, statement: String) {
+        self.draft.statements.push(statement);
+    }
+
+    fn record(&mut self, expression: &str) {
+        self.say(format!("assert_eq!({expression}, _);"));
+    }
+
+    /// Writes a `let`, and gives the variable's name.
+    fn bind(&mut self, hint: &str, is_mutable: bool, value: &str) -> Option<String> {
+        if self.mode.is_inline {
+            return None;
+        }
+        let name = self.fresh_name(hint);
+        self.say(format!("let {}{name} = {value};", if is_mutable { "mut " } else { "" }));
+        Some(name)
+    }
+
+    fn next_turn(&mut self, kind: LiteralKind) -> usize {
+        let turn = self.draft.turns.entry(kind).or_default();
+        std::mem::replace(turn, *turn + 1)
+    }
+}
+
+/// A choice for the search, or the one arm that there is.
+fn any(mut arms: Vec<String>) -> Option<String> {
+    let mut seen = std::collections::HashSet::new();
+    arms.retain(|arm| seen.insert(arm.clone()));
+    if arms.len() > 1 { Some(format!("any!({})", arms.join(", "))) } else { arms.pop() }
+}
+
+/// An expression that a method call or `&` can be put on.
+fn operand(expression: &str) -> String {
+    use syn::Expr::{Binary, Cast, Closure, Range, Reference, Unary};
+    match syn::parse_str(expression) {
+        Ok(Binary(_) | Cast(_) | Closure(_) | Range(_) | Reference(_) | Unary(_)) => {
+            format!("({expression})")
+        }
+        _ => expression.to_owned(),
+    }
+}
