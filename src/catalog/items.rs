@@ -63,6 +63,8 @@ pub struct GenericParam {
     pub name: String,
     pub default: Option<Ty>,
     pub is_const: bool,
+    /// Whether it is bound by `?Sized`.
+    pub may_be_unsized: bool,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -283,7 +283,12 @@ impl<'a> Lowerer<'a> {
                 }
                 syn::GenericParam::Lifetime(_) => return None,
             };
-            Some(GenericParam { name: name.to_string(), default, is_const })
+            Some(GenericParam {
+                name: name.to_string(),
+                default,
+                is_const,
+                may_be_unsized: may_be_unsized(generics, name),
+            })
         };
         generics.params.iter().filter_map(param).collect()
     }
@@ -429,6 +434,19 @@ impl<'a> Lowerer<'a> {
     fn resolve(&self, path: &[String]) -> Def {
         self.catalog.resolve_in(self.module, path, Namespace::Types)
     }
+}
+
+fn may_be_unsized(generics: &syn::Generics, name: &syn::Ident) -> bool {
+    let inline = generics.type_params().filter(|it| it.ident == *name).map(|it| &it.bounds);
+    let clauses =
+        generics.where_clause.iter().flat_map(|it| &it.predicates).filter_map(|it| match it {
+            syn::WherePredicate::Type(it) if *name == compact(&it.bounded_ty) => Some(&it.bounds),
+            _ => None,
+        });
+    inline
+        .chain(clauses)
+        .flatten()
+        .any(|it| matches!(it, TypeParamBound::Trait(it) if it.maybe.is_some()))
 }
 
 /// Gives the prelude's types their path, and takes it from a primitive whose module is imported.

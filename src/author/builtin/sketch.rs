@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::case::{self, Angle, Imports, VARIANTS, Written};
-use super::knowledge::{Example, Knowledge, Route, Usage, examples};
+use super::knowledge::{Effect, Example, Knowledge, Route, Usage, examples};
 use crate::catalog::*;
 
 /// Every case costs compile time.
@@ -17,7 +17,7 @@ pub fn write(
     mined: &Usage,
 ) -> Option<String> {
     let catalog = &*knowledge.catalog;
-    if catalog[goal].skip.is_some() {
+    if catalog[goal].skip.is_some() || knowledge.body(goal).effect == Effect::Outward {
         return None;
     }
     let mut planner = Planner {

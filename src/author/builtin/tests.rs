@@ -117,3 +117,13 @@ fn a_constructor_that_reads_the_clock_is_not_used() {
         fn seconds() -> u64 { std::time::SystemTime::now(); 0 }";
     check(source, "get", "let stamp = Stamp::at(26);");
 }
+
+#[test]
+fn made_up_input_never_reaches_code_that_changes_files() {
+    let source = "
+        pub fn tidy(path: &str) -> bool { remove(trimmed(path)) }
+        fn remove(path: &str) -> bool { std::fs::remove_file(path).is_ok() }
+        fn trimmed(path: &str) -> &str { path.trim() }";
+    assert_eq!(attempt(source, "tidy", 1), None);
+    assert!(!check(source, "trimmed", "trimmed(\"apple\")").contains("tidy"));
+}

@@ -61,7 +61,11 @@ impl<'a> Case<'a> {
         let call = &instance.concrete;
         let receiver = match (receiver, &call.receiver) {
             (Some(variable), _) => Some(variable.clone()),
-            (None, Some(ty)) => Some(self.receiver(ty, self.knowledge.borrows(&call.output))?),
+            (None, Some(ty)) => {
+                let lends =
+                    instance.generic.output.parts().iter().any(|it| matches!(it, Ty::Ref { .. }));
+                Some(self.receiver(ty, lends || self.knowledge.borrows(&call.output))?)
+            }
             (None, None) => None,
         };
         let arguments = self.arguments(instance)?;
@@ -191,7 +195,7 @@ impl<'a> Case<'a> {
         if call.trait_name() == "FromStr" {
             return Some(format!(
                 "{}.parse::<{}>()",
-                operand(arguments.first()?),
+                operand(arguments.first()?.trim_start_matches('&')),
                 self.ty(self_ty)?
             ));
         }
@@ -271,7 +275,10 @@ fn owned_part(ty: &Ty) -> &Ty {
 
 /// Whether the compiler can tell a parameter from the arguments of a call.
 fn is_inferred(callable: &Callable, name: &str) -> bool {
-    let mut known: Vec<&Ty> = callable.inputs().flat_map(Ty::parts).collect();
+    // A `T::Offset` does not tell what `T` is.
+    let hide = &mut |part: &Ty| matches!(part, Ty::Associated(..)).then_some(Ty::UNIT);
+    let inputs: Vec<Ty> = callable.inputs().map(|input| input.rewrite(hide)).collect();
+    let mut known: Vec<&Ty> = inputs.iter().flat_map(Ty::parts).collect();
     for _ in 0..2 {
         for (subject, bound) in &callable.generics.predicates {
             if known.contains(&subject.peeled()) {

@@ -96,7 +96,10 @@ impl Case<'_> {
         // A method that takes `&self` and returns nothing works through a cell or a lock.
         let returns_nothing =
             call.output == Ty::UNIT || call.output.children().first() == Some(&&Ty::UNIT);
-        if returns_nothing && call.receiver.as_ref().map(Access::of) == Some(Access::Shared) {
+        if returns_nothing
+            && self.draft.lent.is_empty()
+            && call.receiver.as_ref().map(Access::of) == Some(Access::Shared)
+        {
             self.inspect(receiver?, false);
         }
         if !self.draft.statements.iter().any(|it| it.starts_with("assert_eq!"))

@@ -188,11 +188,11 @@ impl Case<'_> {
             return None;
         }
         match constant.owner {
-            Some(owner) => Some(format!(
-                "{}::{}",
-                self.qualifier(&self.catalog[owner].self_ty, false)?,
-                constant.name
-            )),
+            Some(owner) => {
+                let declared = &self.catalog[owner].self_ty;
+                let owner = if declared.local() == ty.local() { ty } else { declared };
+                Some(format!("{}::{}", self.qualifier(owner, true)?, constant.name))
+            }
             None => self.item(&Def::Constant(index)),
         }
     }

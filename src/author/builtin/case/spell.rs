@@ -190,8 +190,12 @@ impl Case<'_> {
             }
             snake.extend(letter.to_lowercase());
         }
-        // A long name is known well enough by its last word.
-        if snake.len() > 16 { snake.rsplit('_').next().unwrap_or(&snake).to_owned() } else { snake }
+        // A long name is known well enough without its first word.
+        if snake.len() > 16 {
+            snake.split_once('_').map_or(&*snake, |it| it.1).to_owned()
+        } else {
+            snake
+        }
     }
 
     /// A name that hides no variable and no item that the case may need.

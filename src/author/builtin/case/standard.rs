@@ -39,7 +39,7 @@ impl Case<'_> {
                     &of.clone().reference(false),
                     Slot { is_exact: !of.is("str"), ..inner },
                 )?;
-                format!("{}::from({borrowed})", self.qualifier(ty, slot.is_exact && of.is("str"))?)
+                format!("{}::from({borrowed})", self.qualifier(ty, slot.is_exact)?)
             }
             ("Cow", [of]) => format!("{}::Owned({})", self.external(path), self.value(of, inner)?),
             (
@@ -65,6 +65,7 @@ impl Case<'_> {
                     unbounded,
                 ])?
             }
+            ("MaybeUninit", _) => format!("{}::uninit()", self.qualifier(ty, slot.is_exact)?),
             ("PhantomData", _) => self.external(path),
             (name, []) => self.plain(path, name, slot)?,
             _ => return None,
@@ -86,6 +87,8 @@ impl Case<'_> {
                 return Some(format!("{}::from({kind})", self.external(path)));
             }
             ("time", "Duration") => &["#::from_secs(90)", "#::new(90, 500)"],
+            ("time", "Instant") => &["#::now()"],
+            ("io", "IoSlice") => &["#::new(b\"data\")"],
             ("cmp", "Ordering") => &["#::Less", "#::Equal", "#::Greater"],
             ("atomic", "Ordering") => &["#::SeqCst"],
             ("io", "ErrorKind") => &["#::NotFound", "#::UnexpectedEof", "#::Interrupted"],
@@ -137,9 +140,11 @@ impl Case<'_> {
 
     /// A dependency's type, or one that a macro defines. The compiler keeps the forms that exist.
     pub(super) fn guessed(&mut self, ty: &Ty) -> Option<String> {
-        let Ty::External(path, _) = ty else { return None };
-        let is_reachable =
-            path.contains("::") && !path.starts_with("std::") && !path.contains("::net::");
+        let Ty::External(path, arguments) = ty else { return None };
+        let is_reachable = arguments.is_empty()
+            && path.contains("::")
+            && !path.starts_with("std::")
+            && !path.contains("::net::");
         let forms = ["#::default()", "#::new()", "#::empty()"];
         (is_reachable && last_segment(path).starts_with(char::is_uppercase))
             .then(|| self.filled(path, &forms))?

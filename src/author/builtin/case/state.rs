@@ -42,9 +42,9 @@ impl Case<'_> {
             .params
             .iter()
             .all(|param| Some(param.ty.peeled()) != callable.self_ty.as_ref());
-        callable.receiver.as_ref() == Some(&callable.output)
-            && !callable.params.is_empty()
-            && is_setter
+        let is_chained = callable.receiver.as_ref() == Some(&callable.output)
+            && Access::of(&callable.output) == Access::Owned;
+        is_chained && !callable.params.is_empty() && is_setter
     }
 
     fn grower_rank(&self, function: FunctionIx) -> Option<usize> {
@@ -113,7 +113,11 @@ impl Case<'_> {
         if self.angle.is_large && has_input && self.change(variable, function, true).is_some() {
             return Some(());
         }
-        let is_repeatable = has_input && !self.catalog[function].name.starts_with("set");
+        // An entry's `insert` replaces, where a collection's adds.
+        let name = &self.catalog[function].name;
+        let replaces = name.starts_with("set")
+            || name == "insert" && self.knowledge.borrows(variable.ty.peeled());
+        let is_repeatable = has_input && !replaces;
         self.change(variable, function, false)?;
         (0..if is_repeatable { 2 } else { 0 })
             .try_for_each(|_| self.change(variable, function, false))

@@ -28,7 +28,9 @@ impl Variable {
     pub fn passed_as(&self, ty: &Ty) -> String {
         match Access::of(ty) {
             _ if self.ty == *ty => self.name.clone(),
-            Access::Shared if Access::of(&self.ty) == Access::Mutable => format!("&*{}", self.name),
+            Access::Shared if self.ty == ty.children()[0].clone().reference(true) => {
+                format!("&*{}", self.name)
+            }
             Access::Shared => format!("&{}", self.name),
             Access::Mutable => format!("&mut {}", self.name),
             Access::Owned => self.name.clone(),
@@ -114,10 +116,10 @@ impl Case<'_> {
     }
 
     fn reference(&mut self, to: &Ty, mutable: bool, slot: Slot) -> Option<String> {
-        let is_long = self.angle.is_large
-            && self.building.is_empty()
-            && !self.mode.is_inline
-            && !slot.is_kept;
+        // A reader is made of its input, which is then one level down.
+        let is_outermost = self.building.len() <= usize::from(slot.is_exact && slot.is_kept);
+        let is_long =
+            self.angle.is_large && is_outermost && !self.mode.is_inline && !self.mode.is_brief;
         match to {
             Ty::Slice(of) if mutable => self.mutable_slice(of, slot),
             Ty::Slice(of) if of.is("u8") && is_long => {
@@ -130,7 +132,7 @@ impl Case<'_> {
             Ty::Slice(of) if of.is("u8") => Some(self.bytes(slot)),
             Ty::Slice(of) => {
                 let mut list = format!("[{}]", self.elements(of, slot)?);
-                if slot.is_kept && of.local().is_some() {
+                if slot.is_kept && (of.local().is_some() || list.contains('&')) {
                     list = self.bind(slot.name, false, &list)?;
                 }
                 Some(format!("&{list}{}", if slot.is_exact { "[..]" } else { "" }))

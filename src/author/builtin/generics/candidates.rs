@@ -36,8 +36,9 @@ impl Solver<'_> {
                 suggested.push(primitive("i32").reference(false));
             }
         }
-        let is_usable =
-            |ty: &Ty| self.is_buildable(ty, is_borrowed) && !(self.is_counted && *ty == text());
+        let is_usable = |ty: &Ty| {
+            self.is_buildable(ty, param.may_be_unsized) && !(self.is_counted && *ty == text())
+        };
         let mut suggested = distinct(suggested.into_iter().filter(is_usable));
         let turn = self.variant % suggested.len().max(1);
         suggested.rotate_left(turn);
@@ -76,6 +77,12 @@ impl Solver<'_> {
                 _ => Ty::external("std::vec::IntoIter", [item]),
             }],
             ("Read" | "BufRead" | "AsyncRead" | "AsyncBufRead", _) => vec![bytes()],
+            ("Index" | "IndexMut", _) => {
+                vec![vector(bound.binding("Output").cloned().unwrap_or(item))]
+            }
+            ("Deref" | "DerefMut", _) => Vec::from_iter(
+                bound.binding("Target").map(|it| it.clone().reference(bound.name == "DerefMut")),
+            ),
             ("Seek", _) => vec![cursor],
             ("Write", _) if bound.path.contains("fmt") => vec![lent(string())],
             // A slice fills up, which is how a write comes to fail.
@@ -118,7 +125,7 @@ impl Solver<'_> {
         found.sort_by_key(|ty| *ty != text());
         found.truncate(3);
         if bound.name == "Borrow" && subject.is("String") {
-            return vec![primitive("str")];
+            return vec![primitive("str"), subject.clone()];
         }
         found.push(subject.clone());
         found
@@ -153,13 +160,14 @@ impl Solver<'_> {
         self.instance_of(record, bound)
     }
 
-    fn is_buildable(&self, ty: &Ty, is_borrowed: bool) -> bool {
+    fn is_buildable(&self, ty: &Ty, may_be_unsized: bool) -> bool {
         let is_unsized = ty.is("str") || matches!(ty, Ty::Slice(_) | Ty::Dyn(_));
         let is_known = |index: TypeIx| {
             !self.knowledge.producers(index).is_empty()
                 && self.catalog.naming(self.module, index).is_some()
         };
-        matches!(ty, Ty::Impl(_)) || (is_borrowed || !is_unsized) && ty.local().is_none_or(is_known)
+        matches!(ty, Ty::Impl(_))
+            || (may_be_unsized || !is_unsized) && ty.local().is_none_or(is_known)
     }
 
     /// Text is the plainest to read, then numbers, then the crate's cheapest types.

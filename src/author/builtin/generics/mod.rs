@@ -105,7 +105,12 @@ impl<'a> Solver<'a> {
 
     /// A type that has all these traits.
     pub fn implementor(&self, bounds: &[Bound]) -> Option<Ty> {
-        let param = GenericParam { name: "dyn".to_owned(), default: None, is_const: false };
+        let param = GenericParam {
+            name: "dyn".to_owned(),
+            default: None,
+            is_const: false,
+            may_be_unsized: false,
+        };
         let ty = Ty::Param(param.name.clone());
         let predicates = bounds.iter().map(|bound| (ty.clone(), bound.clone())).collect();
         let generics = Generics { params: vec![param], predicates };

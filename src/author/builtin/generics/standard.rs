@@ -95,7 +95,10 @@ pub fn implements(ty: &Ty, bound: &Bound) -> bool {
         "Future" => name == "Ready",
         _ if is_iteration(bound) => ["IntoIter", "Iter", "Chars"].contains(&name),
         _ if is_closure(bound) => matches!(ty, Ty::Impl(_) | Ty::Function(..)),
-        "Deref" | "DerefMut" | "Index" => {
+        "Index" | "IndexMut" => element(ty).is_some(),
+        // A made-up address is not the test's own to connect to.
+        "ToSocketAddrs" => false,
+        "Deref" | "DerefMut" => {
             ["Vec", "String", "Box"].contains(&name) || matches!(ty, Ty::Ref { .. })
         }
         _ if bound.path.starts_with("std::ops::") || bound.path.starts_with("std::fmt::") => {
@@ -132,8 +135,17 @@ fn element(ty: &Ty) -> Option<&Ty> {
     }
 }
 
+pub fn associated(ty: &Ty, name: &str) -> Option<Ty> {
+    match name {
+        "Item" => item(ty),
+        "Output" if is_integer(ty) || is_float(ty) => Some(ty.clone()),
+        "Output" => element(ty).cloned(),
+        _ => None,
+    }
+}
+
 /// What iterating over the type gives.
-pub fn item(ty: &Ty) -> Option<Ty> {
+fn item(ty: &Ty) -> Option<Ty> {
     match (ty, ty.as_external()) {
         (Ty::Ref { mutable, to }, _) => Some(element(to)?.clone().reference(*mutable)),
         (_, Some(("Iter", [of]))) => Some(of.clone().reference(false)),

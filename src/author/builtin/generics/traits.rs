@@ -113,7 +113,7 @@ impl Solver<'_> {
             return from_impl(record, &chosen);
         }
         let Some(local) = ty.local() else {
-            return if name == "Item" { standard::item(ty) } else { None };
+            return standard::associated(ty, name);
         };
         let is_conversion = of.is_some_and(|bound| !bound.arguments.is_empty());
         self.catalog[local].impls.iter().filter(|_| !is_conversion).find_map(|index| {

@@ -11,20 +11,49 @@ use crate::catalog::{syntax, *};
 const MAX_GUESSES: usize = 12;
 
 /// Path segments that make a result depend on more than the arguments.
-const IMPURE_NAMES: [&str; 12] = [
-    "now",
-    "elapsed",
-    "env",
-    "fs",
-    "File",
-    "OpenOptions",
-    "Command",
-    "thread_rng",
-    "random",
-    "OsRng",
-    "getrandom",
-    "process",
+const UNSTABLE_NAMES: [&str; 9] =
+    ["now", "env", "fs", "File", "thread_rng", "random", "OsRng", "getrandom", "id"];
+
+/// Parts of the paths that change something outside the process.
+const OUTWARD_PATHS: [&str; 13] = [
+    "fs::write",
+    "fs::remove",
+    "fs::rename",
+    "fs::create",
+    "fs::copy",
+    "fs::set_",
+    "fs::hard_link",
+    "File::create",
+    "File::options",
+    "OpenOptions::",
+    "process::Command",
+    "::connect",
+    "::bind",
 ];
+
+/// How far the effects of a function, and of those that it surely calls, can go.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    #[default]
+    None,
+    /// It reads the clock, chance or its surroundings.
+    Unstable,
+    /// It writes files, starts processes or opens sockets, which no made-up input may steer.
+    Outward,
+}
+
+impl Effect {
+    /// Of the paths in some code.
+    pub fn of(code: &str) -> Effect {
+        if OUTWARD_PATHS.iter().any(|path| code.contains(path)) {
+            Effect::Outward
+        } else if code.split("::").any(|name| UNSTABLE_NAMES.contains(&name)) {
+            Effect::Unstable
+        } else {
+            Effect::None
+        }
+    }
+}
 
 #[derive(Debug, Default)]
 pub struct Body {
@@ -34,8 +63,7 @@ pub struct Body {
     pub types: Vec<TypeIx>,
     /// The fields and methods that it names.
     pub members: BTreeSet<String>,
-    /// Whether it, or something it surely calls, reads the clock, chance or the outside world.
-    pub is_impure: bool,
+    pub effect: Effect,
 }
 
 /// A call, by the function at its other end.
@@ -187,7 +215,9 @@ impl Visit<'_> for Reader<'_> {
     fn visit_expr_method_call(&mut self, call: &syn::ExprMethodCall) {
         visit::visit_expr_method_call(self, call);
         let name = call.method.to_string();
-        self.body.is_impure |= name == "elapsed";
+        if name == "elapsed" {
+            self.body.effect = self.body.effect.max(Effect::Unstable);
+        }
         let known = self
             .type_of(&call.receiver)
             .and_then(|ty| ty.local())
@@ -213,7 +243,7 @@ impl Visit<'_> for Reader<'_> {
                 self.call(self.method_of(ty, &name), false);
             }
             Def::External(written) if written.contains("::") => {
-                self.body.is_impure |= written.split("::").any(|part| IMPURE_NAMES.contains(&part));
+                self.body.effect = self.body.effect.max(Effect::of(&written));
                 if !written.starts_with("std::") {
                     self.guess(&name);
                 }

@@ -80,7 +80,12 @@ impl Callable {
 
 fn add_param(generics: &mut Generics, name: &str, bounds: &[Bound]) -> Ty {
     let ty = Ty::Param(name.to_owned());
-    generics.params.push(GenericParam { name: name.to_owned(), default: None, is_const: false });
+    generics.params.push(GenericParam {
+        name: name.to_owned(),
+        default: None,
+        is_const: false,
+        may_be_unsized: name == "Self",
+    });
     generics.predicates.extend(bounds.iter().map(|bound| (ty.clone(), bound.clone())));
     ty
 }

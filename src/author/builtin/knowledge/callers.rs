@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashSet};
 
 use super::Knowledge;
-use super::body::{Body, Edge};
+use super::body::{Body, Edge, Effect};
 use crate::catalog::*;
 
 const MAX_ROUTES: usize = 60;
@@ -44,12 +44,15 @@ pub fn index(catalog: &Catalog, bodies: &[Body]) -> Vec<Vec<Edge>> {
     callers
 }
 
-pub fn spread_impurity(bodies: &mut [Body], callers: &[Vec<Edge>]) {
-    let mut pending: Vec<usize> = (0..bodies.len()).filter(|it| bodies[*it].is_impure).collect();
-    while let Some(impure) = pending.pop() {
-        for caller in callers[impure].iter().filter(|edge| !edge.is_guess) {
-            if !std::mem::replace(&mut bodies[caller.function.0].is_impure, true) {
-                pending.push(caller.function.0);
+pub fn spread_effects(bodies: &mut [Body], callers: &[Vec<Edge>]) {
+    let mut pending: Vec<usize> = (0..bodies.len()).collect();
+    while let Some(callee) = pending.pop() {
+        for caller in
+            callers[callee].iter().filter(|edge| !edge.is_guess).map(|edge| edge.function.0)
+        {
+            if bodies[caller].effect < bodies[callee].effect {
+                bodies[caller].effect = bodies[callee].effect;
+                pending.push(caller);
             }
         }
     }
@@ -76,7 +79,7 @@ impl Knowledge {
         routes.retain(|(_, route)| route.entry != goal && self.is_safe_to_call(route.entry));
         routes.sort_by_key(|(distance, route)| {
             let record = &self.catalog[route.entry];
-            let is_unwelcome = record.deprecated || self.body(route.entry).is_impure;
+            let is_unwelcome = record.deprecated || self.body(route.entry).effect != Effect::None;
             distance
                 + 3 * u32::from(!record.public)
                 + u32::from(record.docs.is_empty())

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use syn::{Expr, Item, Stmt};
 
+use super::Effect;
 use crate::catalog::syntax::{self, range};
 use crate::catalog::*;
 
@@ -91,7 +92,10 @@ impl Example {
     /// Its statements, with blanks for its expectations. The lab reads `?` and the crate's own
     /// name in them as it does in any candidate.
     pub fn statements(&self, goal: &str) -> Option<Vec<String>> {
-        if !self.runs || ["unsafe", "macro_rules", "mod"].iter().any(|word| self.mentions(word)) {
+        if !self.runs
+            || Effect::of(&self.code) == Effect::Outward
+            || ["unsafe", "macro_rules", "mod"].iter().any(|word| self.mentions(word))
+        {
             return None;
         }
         let (text, parsed) = parse_statements(&self.code)?;

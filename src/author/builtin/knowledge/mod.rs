@@ -11,7 +11,7 @@ mod usage;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-pub use body::Body;
+pub use body::{Body, Effect};
 pub use callable::Callable;
 pub use callers::Route;
 pub use docs::{Example, examples};
@@ -44,7 +44,7 @@ impl Knowledge {
         let callables = catalog.function_indexes().map(|it| Callable::new(&catalog, it)).collect();
         let mut bodies = body::read_all(&catalog);
         let callers = callers::index(&catalog, &bodies);
-        callers::spread_impurity(&mut bodies, &callers);
+        callers::spread_effects(&mut bodies, &callers);
         let examples = docs::all_examples(&catalog);
         let usage = Usage::of_examples(&examples);
         let mut knowledge = Knowledge {
@@ -88,13 +88,14 @@ impl Knowledge {
     /// Whether a test may call the function on made-up input.
     pub fn is_safe_to_call(&self, function: FunctionIx) -> bool {
         let record = &self.catalog[function];
-        record.compiled && record.skip.is_none() && !record.nested && !record.needs_unsafe
+        let is_contained = !record.needs_unsafe && self.body(function).effect != Effect::Outward;
+        is_contained && record.compiled && record.skip.is_none() && !record.nested
     }
 
     /// Whether a test of another function may lean on this one.
     fn is_harmless(&self, function: FunctionIx) -> bool {
         self.is_safe_to_call(function)
-            && !self.body(function).is_impure
+            && self.body(function).effect == Effect::None
             && !self.catalog[function].name.contains("unchecked")
     }
 

@@ -130,8 +130,10 @@ fn may_be_written(record: &TypeDef, sources: &[Source]) -> bool {
     let Shape::Struct(fields) = &record.shape else {
         return matches!(record.shape, Shape::Enum(_));
     };
+    let is_private = |field: &Field| field.visibility == Visibility::Within(record.module);
     let is_open = |field: &Field| {
-        field.visibility == Visibility::Public || field.visibility == record.visibility
+        field.visibility == Visibility::Public
+            || field.visibility == record.visibility && !is_private(field)
     };
     let is_error = |source: &Source| matches!(source, Source::Call { steps, .. } if steps.contains(&Step::UnwrapErr));
     fields.list.iter().all(is_open)
@@ -215,6 +217,8 @@ impl Ranking<'_> {
             Ty::Pointer { .. } => UNREACHABLE,
             // These can be left empty.
             _ if ty.is("Option") || ty.is("Vec") || ty.is("PhantomData") => 1,
+            // A dependency's type can only be guessed at.
+            Ty::External(path, _) if path.contains("::") && !path.starts_with("std::") => 8,
             _ => ty.children().into_iter().map(|child| self.ty(child)).sum(),
         }
     }
