@@ -12,6 +12,8 @@ pub type Lines = BTreeMap<u32, bool>;
 pub struct Evidence {
     /// The lines that are demanded. Empty when coverage is unknown.
     pub lines: Lines,
+    /// rustc mapped no lines of the body, so `lines` holds the start of each branch instead.
+    pub by_probes: bool,
     /// The mutants that compile. Empty when mutation is off.
     pub mutants: Vec<Mutant>,
     /// Whether any green test ran it.
@@ -91,6 +93,13 @@ impl Evidence {
 
     pub fn missed_mutants(&self) -> impl Iterator<Item = &Mutant> {
         self.mutants.iter().filter(|mutant| !mutant.caught())
+    }
+
+    /// The same, for a function that has moved from line `from` to line `to`.
+    pub fn moved(mut self, from: u32, to: u32) -> Self {
+        self.lines = self.lines.into_iter().map(|(line, ran)| (line + to - from, ran)).collect();
+        self.mutants.iter_mut().for_each(|mutant| mutant.line = mutant.line + to - from);
+        self
     }
 
     /// Whether this covers and catches all that `earlier`, about the same function, did.

@@ -2,6 +2,7 @@
 //! This library serves the binary and its tests, and is no stable interface.
 
 pub mod author;
+pub mod candidate;
 pub mod catalog;
 pub mod config;
 pub mod error;
@@ -9,6 +10,12 @@ pub mod evidence;
 pub mod exec;
 pub mod gate;
 pub mod judge;
+pub mod lab;
 pub mod options;
+pub mod patch;
+pub mod plan;
 pub mod report;
+pub mod run;
 pub mod select;
+pub mod store;
+pub mod syntax;

@@ -1,0 +1,310 @@
+//! Makes tests, claims and findings out of what an experiment found.
+
+use std::collections::BTreeMap;
+
+use super::harness::is_place;
+use super::holes::{self, Hole};
+use super::statement::{Expected, Kind, binders, drop_unused_lets};
+use super::{Candidate, Case, Origin, Statement, Subject, Written, record};
+use crate::author::Claim;
+use crate::lab::protocol::{Cause, Failure, Instance, Results};
+use crate::patch::Role;
+use crate::syntax::{self, on_one_line};
+
+const IGNORED_BECAUSE: &str = "suspected bug: the code gives ";
+
+#[derive(Debug, Default)]
+pub struct Filled {
+    /// The main test if any case is left, then its companions.
+    pub tests: Vec<Written>,
+    /// Each with the test that would reproduce it.
+    pub claims: Vec<(Claim, Written)>,
+    /// A panic that the docs do not mention.
+    pub panic: Option<Panic>,
+    pub problems: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Panic {
+    pub input: String,
+    pub message: String,
+}
+
+impl Candidate {
+    /// Nothing is recorded for a function with an `open_claim`, since the value could be its bug.
+    pub fn fill(&self, results: &Results, open_claim: bool, subject: Subject) -> Filled {
+        let filler = Filler {
+            candidate: self,
+            statements: self.statements().collect(),
+            holes: self.holes(),
+            subject,
+        };
+        let mut filled = Filled::default();
+        filler.explain_failures(&results.failures, &mut filled);
+        let may_record = !open_claim && filled.claims.is_empty();
+        let mut cases: Vec<Case> = Vec::new();
+        for instance in results.kept.iter().filter(|instance| may_record || instance.as_written) {
+            let case =
+                Case { statements: filler.recorded(instance, may_record), origin: Origin::Written };
+            let same = |other: &Case| {
+                other.statements.iter().map(|s| &s.text).eq(case.statements.iter().map(|s| &s.text))
+            };
+            // A call that an author wrote may set up global state for the cases after it.
+            let tells = case.statements.iter().any(Statement::checks)
+                || instance.as_written && case.statements.len() == 1;
+            if tells && !cases.iter().any(same) {
+                cases.push(case);
+            }
+        }
+        while cases.last().is_some_and(|case| !case.statements.iter().any(Statement::checks)) {
+            cases.pop();
+        }
+        if !cases.is_empty() {
+            filled.tests.push(filler.written(Role::Main, None, cases));
+        }
+        results
+            .panics
+            .iter()
+            .for_each(|instance| filler.explain_panic(instance, may_record, &mut filled));
+        filled
+    }
+}
+
+impl Claim {
+    /// The claim that a reproducer in the tree was written for.
+    pub fn of_reproducer(test: &str) -> Self {
+        let reason = syntax::words_in(test).iter().find_map(|word| {
+            Some(
+                syn::parse_str::<syn::LitStr>(word)
+                    .ok()?
+                    .value()
+                    .strip_prefix(IGNORED_BECAUSE)?
+                    .to_owned(),
+            )
+        });
+        let body =
+            syn::parse_str::<syn::ItemFn>(test).map(|test| test.block.stmts).unwrap_or_default();
+        let statements = body.iter().filter(|statement| !matches!(statement, syn::Stmt::Item(_)));
+        Self {
+            statements: statements
+                .map(|statement| on_one_line(&test[syntax::range(statement)]))
+                .collect(),
+            observed: reason.unwrap_or_default(),
+        }
+    }
+}
+
+struct Filler<'a> {
+    candidate: &'a Candidate,
+    statements: Vec<&'a Statement>,
+    holes: Vec<(usize, Vec<Hole>)>,
+    subject: Subject<'a>,
+}
+
+impl Filler<'_> {
+    fn written(&self, role: Role, attribute: Option<String>, cases: Vec<Case>) -> Written {
+        let Candidate { runtime, imports, helpers, .. } = self.candidate;
+        let candidate = Candidate {
+            runtime: runtime.clone(),
+            imports: imports.clone(),
+            helpers: helpers.clone(),
+            cases,
+        };
+        Written::new(role, attribute, candidate, self.subject)
+    }
+
+    /// The statements that ran, with the instance's values in their holes.
+    fn instantiated(&self, instance: &Instance) -> Vec<(usize, Statement)> {
+        let values: BTreeMap<_, _> =
+            instance.values.iter().map(|(hole, value)| (*hole, value)).collect();
+        let fill = |number: &usize| {
+            let (statement, (first, holes)) =
+                (self.statements.get(*number)?, self.holes.get(*number)?);
+            let mut filled =
+                statement.rewritten(&holes::filled(statement, holes, *first, &values))?;
+            if !instance.as_written {
+                filled.comment.clear();
+            }
+            Some((*number, filled))
+        };
+        instance.statements.iter().filter_map(fill).collect()
+    }
+
+    fn recorded(&self, instance: &Instance, may_record: bool) -> Vec<Statement> {
+        let statements = self.instantiated(instance);
+        let mutable: Vec<String> =
+            statements.iter().flat_map(|(_, statement)| statement.mutable.clone()).collect();
+        let mut ambient = false;
+        let mut recorded = Vec::new();
+        for (number, statement) in statements {
+            ambient |= syntax::reads_surroundings(&statement.words());
+            let (Kind::Check { expected, .. }, Some(actual)) =
+                (&statement.kind, statement.subject())
+            else {
+                recorded.push(statement);
+                continue;
+            };
+            let stated = instance.as_written && *expected != Expected::Blank;
+            if stated && !matches!(expected, Expected::Variant(_)) {
+                recorded.push(statement);
+                continue;
+            }
+            let observation = instance
+                .observations
+                .iter()
+                .find(|(observed, _)| *observed == number)
+                .map(|(_, seen)| seen);
+            let unit = observation.is_some_and(|seen| !seen.recordable());
+            let observation = observation.filter(|_| may_record && !ambient && !unit);
+            let mut forms = observation
+                .map(|seen| record::forms(actual, seen, self.subject))
+                .unwrap_or_default();
+            let is_recorded = !forms.is_empty();
+            if stated {
+                forms.push(statement.text.clone());
+            } else if (unit || mutable.iter().any(|name| statement.uses.contains(name)))
+                && !is_place(actual)
+            {
+                // Later checks may rest on its effect.
+                forms.push(format!("{actual};"));
+            }
+            let first = forms.first().and_then(|text| statement.rewritten(text));
+            recorded.extend(first.map(|first| Statement {
+                recorded: is_recorded,
+                fallbacks: forms.split_off(1),
+                ..first
+            }));
+        }
+        while recorded.len() > 1 && recorded.last().is_some_and(|last| !last.checks()) {
+            recorded.pop();
+        }
+        drop_unused_lets(&mut recorded);
+        recorded
+    }
+
+    fn explain_failures(&self, failures: &[Failure], filled: &mut Filled) {
+        let mut start = 0;
+        for case in &self.candidate.cases {
+            let numbers = start..start + case.statements.len();
+            start = numbers.end;
+            let own: Vec<&Failure> =
+                failures.iter().filter(|failure| numbers.contains(&failure.statement)).collect();
+            if case.origin == Origin::ShouldPanic && own.is_empty() {
+                let statements = as_plain_calls(case.statements.clone());
+                filled.claims.push(self.claim(statements, "no panic", "#[should_panic]\n"));
+            }
+            for failure in own {
+                let statements =
+                    needed_for_last(case.statements[..=failure.statement - numbers.start].to_vec());
+                let shown = on_one_line(&self.statements[failure.statement].text);
+                match failure.cause {
+                    Cause::Contradicted => {
+                        filled.claims.push(self.claim(statements, &failure.message, ""))
+                    }
+                    Cause::FunctionPanicked if !self.subject.panic_documented() => {
+                        filled.problems.push(format!("`{shown}` panics, which the docs do not mention, so no test may expect it: {}", failure.message));
+                        filled.panic.get_or_insert(panic(&statements, failure));
+                    }
+                    Cause::FunctionPanicked if case.origin == Origin::ShouldPanic => {}
+                    Cause::Died => filled.problems.push(format!("`{shown}`: {}", failure.message)),
+                    _ => filled.problems.push(format!("`{shown}` panics: {}", failure.message)),
+                }
+            }
+        }
+    }
+
+    fn claim(
+        &self,
+        statements: Vec<Statement>,
+        observed: &str,
+        attribute: &str,
+    ) -> (Claim, Written) {
+        let observed = on_one_line(observed);
+        let claim = Claim {
+            statements: statements.iter().map(|statement| statement.text.clone()).collect(),
+            observed,
+        };
+        let attribute =
+            format!("{attribute}#[ignore = {:?}]", format!("{IGNORED_BECAUSE}{}", claim.observed));
+        (
+            claim,
+            self.written(
+                Role::Reproducer,
+                Some(attribute),
+                vec![Case { statements, origin: Origin::Written }],
+            ),
+        )
+    }
+
+    fn explain_panic(&self, instance: &Instance, may_record: bool, filled: &mut Filled) {
+        let Some(failure) = &instance.panic else { return };
+        let statements =
+            self.instantiated(instance).into_iter().map(|(_, statement)| statement).collect();
+        let statements = as_plain_calls(needed_for_last(statements));
+        // Overflow checks depend on the profile.
+        let overflow = failure.message.ends_with("with overflow");
+        if !self.subject.panic_documented() || overflow {
+            // A private function may count on its callers for input that the search made up.
+            if self.subject.function().public && !self.subject.panic_documented() {
+                filled.panic.get_or_insert(panic(&statements, failure));
+            }
+            return;
+        }
+        let expected: String =
+            failure.message.lines().next().unwrap_or_default().chars().take(70).collect();
+        // What follows is often a `Debug` text, or numbers that std may word differently.
+        let expected = expected.split_once(": ").map_or(&*expected, |(start, _)| start);
+        let attribute = Some(format!("#[should_panic(expected = {expected:?})]"));
+        if (may_record || instance.as_written)
+            && !expected.is_empty()
+            && filled.tests.iter().all(|test| test.attribute != attribute)
+        {
+            filled.tests.push(self.written(
+                Role::Companion,
+                attribute,
+                vec![Case { statements, origin: Origin::Written }],
+            ));
+        }
+    }
+}
+
+fn panic(statements: &[Statement], failure: &Failure) -> Panic {
+    let calls = as_plain_calls(statements.to_vec());
+    let input =
+        calls.iter().map(|statement| statement.text.as_str()).collect::<Vec<_>>().join("\n");
+    Panic { input, message: failure.message.clone() }
+}
+
+/// The last statement, after those that bind its variables or may change them.
+fn needed_for_last(statements: Vec<Statement>) -> Vec<Statement> {
+    let binders = binders(&statements);
+    let mut needed = vec![false; statements.len()];
+    for index in (0..statements.len()).rev() {
+        let changes = |binder: &usize| needed[*binder] && !statements[*binder].mutable.is_empty();
+        if index + 1 == statements.len() || needed[index] || binders[index].iter().any(changes) {
+            needed[index] = true;
+            binders[index].iter().for_each(|binder| needed[*binder] = true);
+        }
+    }
+    let last = statements.len().saturating_sub(1);
+    let kept = statements.into_iter().enumerate().filter(|(index, _)| needed[*index]);
+    kept.map(|(index, statement)| {
+        if index < last && statement.is_blank() { as_plain_call(statement) } else { statement }
+    })
+    .collect()
+}
+
+fn as_plain_calls(mut statements: Vec<Statement>) -> Vec<Statement> {
+    let last = statements.pop().map(|last| match last.text.split_once(" = ") {
+        Some((_, value)) if last.kind == Kind::Let => last.rewritten(value).unwrap_or(last),
+        _ => last,
+    });
+    statements.into_iter().chain(last).map(as_plain_call).collect()
+}
+
+fn as_plain_call(statement: Statement) -> Statement {
+    statement
+        .subject()
+        .and_then(|call| statement.rewritten(&format!("{call};")))
+        .unwrap_or(statement)
+}

@@ -1,0 +1,82 @@
+//! The entry point of an experiment: runs the cases as written, searches, and reports.
+
+use crate::protocol::*;
+use crate::search::Search;
+use crate::trial::{Bench, Input};
+
+const WRITTEN_STEP_LIMIT: u64 = 200_000_000;
+
+pub fn drive(body: fn()) {
+    let experiment =
+        std::env::var(EXPERIMENT_VARIABLE).ok().and_then(|text| Experiment::decode(&text));
+    let (Some(experiment), Some(path)) = (experiment, std::env::var_os(RESULTS_VARIABLE)) else {
+        return;
+    };
+    let mut bench = Bench::new(body, &experiment);
+    let mut failures = Vec::new();
+    let inputs: Vec<Input> = (experiment.cases.iter().enumerate())
+        .map(|(case, rule)| run_as_written(&mut bench, case, rule, &mut failures))
+        .collect();
+    let contradicted = failures.iter().any(|failure| failure.cause == Cause::Contradicted);
+    bench.start_varying();
+    let mut search = Search::new(bench, &experiment);
+    search.start_from(inputs, &failures);
+    // Whatever it recorded next to a contradicted value could be the bug.
+    if experiment.search && !contradicted {
+        search.explore();
+    }
+    let (kept, panics) = search.finish();
+    std::fs::write(path, Results { failures, kept, panics }.encode())
+        .expect("the results are written");
+}
+
+/// Leaves out each statement of the case that fails, until the rest runs.
+fn run_as_written(
+    bench: &mut Bench,
+    case: usize,
+    rule: &CaseRule,
+    failures: &mut Vec<Failure>,
+) -> Input {
+    let mut input = Input { case, ..Input::default() };
+    if !rule.written {
+        return input;
+    }
+    loop {
+        let mut trial = bench.run(&input, None, WRITTEN_STEP_LIMIT);
+        let in_test = trial.failed_in_test();
+        let Some(mut failure) = trial.failure.take() else {
+            for seen in trial.seen.iter().filter(|seen| !seen.held) {
+                input.off.insert(seen.statement);
+                let message = describe(&seen.observation);
+                failures.push(Failure {
+                    statement: seen.statement,
+                    cause: Cause::Contradicted,
+                    message,
+                });
+            }
+            return input;
+        };
+        if in_test && rule.assertions.contains(&failure.statement) {
+            failure.cause = Cause::Contradicted;
+        }
+        let progressed = input.off.insert(failure.statement);
+        if rule.stateful {
+            input.off.extend(failure.statement..rule.end);
+        }
+        failures.push(failure);
+        if !progressed {
+            input.off.extend(0..rule.end);
+            return input;
+        }
+    }
+}
+
+fn describe(observation: &Observation) -> String {
+    let leaf = &observation.value;
+    let text = leaf.debug.as_ref().or(leaf.display.as_ref()).map_or("..", String::as_str);
+    match observation.wrapper {
+        Wrapper::None => "None".into(),
+        Wrapper::Some | Wrapper::Ok | Wrapper::Err => format!("{:?}({text})", observation.wrapper),
+        _ => text.into(),
+    }
+}

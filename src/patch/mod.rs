@@ -1,0 +1,9 @@
+//! Splices tests and their markers into source text, for scratch and real files alike.
+
+mod layout;
+mod marker;
+mod splice;
+
+pub use layout::{Layout, MarkedTest, TestsById};
+pub use marker::{Role, TestItem, Values};
+pub use splice::{Edit, Spliced, splice};
