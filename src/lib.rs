@@ -4,6 +4,7 @@
 pub mod author;
 pub mod candidate;
 pub mod catalog;
+pub mod cli;
 pub mod config;
 pub mod error;
 pub mod evidence;

@@ -1,8 +1,7 @@
 use std::process::ExitCode;
 
+use cargo_agent_tests::{cli, exec};
+
 fn main() -> ExitCode {
-    if let Some(code) = cargo_agent_tests::exec::wrapper_main() {
-        return code;
-    }
-    ExitCode::SUCCESS
+    exec::wrapper_main().unwrap_or_else(cli::main)
 }

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::git::{Base, ChangedFile};
 use crate::catalog::pieces::{Piece, pieces};
-use crate::catalog::{Catalog, FileIx, FunctionIx, PackageIx, on_parser_stack};
+use crate::catalog::{Catalog, FileIx, FunctionIx, PackageIx, TEST_MODULE, on_parser_stack};
 use crate::config::{self, ProjectConfig};
 use crate::gate::Baseline;
 
@@ -85,7 +85,7 @@ impl Change<'_> {
             return;
         }
         let is_test_file = within.starts_with("tests")
-            || old_path.ends_with("/agent_tests.rs")
+            || old_path.ends_with(&format!("{TEST_MODULE}.rs"))
             || file.is_some_and(|it| catalog[it].test_code.contains(&(0..catalog[it].text.len())));
         // The text of a file that has left the module tree counts for nothing.
         let new_text = file.map_or("", |file| &catalog[file].text);

@@ -4,4 +4,6 @@
 pub mod support;
 
 mod exec;
+mod gate;
 mod providers;
+mod selection;

@@ -84,6 +84,15 @@ impl Shell {
         });
     }
 
+    /// Asks the person at the terminal. Anything but a yes is a no.
+    pub fn confirm(self, warning: &str, question: &str) -> Result<bool> {
+        self.tell(|page| page.labelled(WARN, "warning", warning));
+        write!(io::stderr(), "{question} [y/N] ")?;
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer)?;
+        Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    }
+
     /// Writes a page to stderr, unless under `--quiet`.
     pub(super) fn remark(self, fill: impl FnOnce(&mut Page)) {
         if self.verbosity != Verbosity::Quiet {
