@@ -110,10 +110,9 @@ pub fn add_plainly_needed(candidate: &mut Candidate, subject: Subject) {
             && before != "::"
             && known.insert(word)
             && !catalog.in_scope(module, word)
+            && let Some(path) = find(word, subject)
         {
-            if let Some(path) = find(word, subject) {
-                add(candidate, path);
-            }
+            add(candidate, path);
         }
     }
     let target = catalog.target_of(subject.index);

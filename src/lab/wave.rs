@@ -94,7 +94,8 @@ impl Lab<'_> {
             }
             let mut evidence = evidence.remove(&entry.function).unwrap_or_default();
             evidence.asserted |= asserts_on_result(&tests, subject);
-            if !tests.is_empty() && !(reached && evidence.reached) {
+            reached &= evidence.reached;
+            if !tests.is_empty() && !reached {
                 problems.push(format!("the test never runs `{}`", subject.function().name));
                 tests.clear();
             }

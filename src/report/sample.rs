@@ -20,6 +20,7 @@ pub fn function(id: &str, status: Status) -> FunctionOutcome {
         fate: if caught { Fate::Checked } else { Fate::Unreached },
     };
     let evidence = Evidence {
+        by_probes: false,
         lines: [(10, reached), (11, reached), (12, passes)].into(),
         mutants: vec![mutant("<", ">", 11, reached), mutant("-", "+", 12, passes)],
         reached,

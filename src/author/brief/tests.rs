@@ -88,7 +88,14 @@ fn feedback(missed_line: u32) -> Feedback {
     let lines = [(20, true), (missed_line, false)].into();
     Feedback {
         kept: Some("// a marker\n#[test]\nfn fits() {}".into()),
-        evidence: Evidence { lines, mutants, reached: true, asserted: true, failure: None },
+        evidence: Evidence {
+            by_probes: false,
+            lines,
+            mutants,
+            reached: true,
+            asserted: true,
+            failure: None,
+        },
         problems: vec!["error[E0308]: mismatched types".into()],
         claims: vec![Claim {
             statements: vec!["assert!(fits(&one));".into()],

@@ -21,6 +21,9 @@ pub const CONTROL_VARIANT: u32 = 999;
 /// A site and one of its variants, or 0 for the whole site.
 pub type Withdrawn = BTreeSet<(u32, u32)>;
 
+/// The site and variant that a piece of inserted text belongs to, if any.
+type Owner = Option<(u32, u32)>;
+
 pub struct Mutants {
     /// By function. One that is not compiled has no sites.
     surveys: Vec<Survey>,
@@ -28,7 +31,7 @@ pub struct Mutants {
     mutated: BTreeSet<FunctionIx>,
     /// What did not compile.
     pub withdrawn: Withdrawn,
-    instrumented: BTreeMap<FileIx, Spliced<Option<(u32, u32)>>>,
+    instrumented: BTreeMap<FileIx, Spliced<Owner>>,
 }
 
 /// What the lab needs to know of one function's body.
@@ -161,7 +164,7 @@ impl Mutants {
         other: &[(FileIx, Edit)],
     ) -> BTreeMap<String, String> {
         // At one offset, inner sites close first, and then outer ones open first.
-        let mut edits = BTreeMap::<FileIx, Vec<((bool, i64), Edit<Option<(u32, u32)>>)>>::new();
+        let mut edits = BTreeMap::<FileIx, Vec<_>>::new();
         for function in catalog.function_indexes() {
             for site in
                 self.survey(function).sites.iter().filter(|site| self.is_placed(function, site))
