@@ -24,6 +24,9 @@ pub type Withdrawn = BTreeSet<(u32, u32)>;
 /// The site and variant that a piece of inserted text belongs to, if any.
 type Owner = Option<(u32, u32)>;
 
+/// Text to insert, each part with its variant, or 0.
+type Pieces = Vec<(u32, String)>;
+
 pub struct Mutants {
     /// By function. One that is not compiled has no sites.
     surveys: Vec<Survey>,
@@ -196,7 +199,7 @@ impl Mutants {
     }
 
     /// What goes before the site's range and what after, in pieces that each belong to one variant.
-    fn texts(&self, function: FunctionIx, site: &Site) -> (Vec<(u32, String)>, Vec<(u32, String)>) {
+    fn texts(&self, function: FunctionIx, site: &Site) -> (Pieces, Pieces) {
         let at = format!("{SUPPORT}::at({})", site.id);
         let variants: Vec<(u32, &str)> = self
             .live_variants(function, site)
