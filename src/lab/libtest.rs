@@ -44,9 +44,7 @@ impl Test<'_> {
 
     /// An exit code of 0 is not enough: a test that was never run, or that ended the process, gives one too.
     pub fn passed(&self, ran: &Ran) -> bool {
-        ran.exit.success()
-            && ran.violation.is_none()
-            && (!self.binary.harness || ran.output.contains("test result: ok. 1 passed"))
+        all_passed(ran, 1) || !self.binary.harness && ran.exit.success() && ran.violation.is_none()
     }
 
     /// Whatever a mutant makes of it, it runs confined.
@@ -67,10 +65,22 @@ impl Test<'_> {
         Ok(Ok(Trace { sites, steps: 1 << bits.min(50), elapsed: ran.elapsed }))
     }
 
+    /// `steps` and `elapsed` are what it takes with no mutant on.
+    fn run_under(
+        &self,
+        setting: &Setting,
+        mutant: &Goal,
+        steps: u64,
+        elapsed: Duration,
+    ) -> Result<Ran> {
+        // Steps end nearly every hang. The clock is for those that block, and is slow so that a
+        // busy machine fails no test.
+        let timed = Self { timeout: elapsed * 10 + Duration::from_secs(3), ..self.clone() };
+        timed.run(setting, &[switch(mutant, steps.saturating_mul(8) + 100_000)], &[])
+    }
+
     pub fn fate_of(&self, setting: &Setting, mutant: &Goal, trace: &Trace) -> Result<Fate> {
-        // Steps end nearly every hang. The clock is for those that block, and is slow so that a busy machine fails no test.
-        let timed = Self { timeout: trace.elapsed * 10 + Duration::from_secs(3), ..self.clone() };
-        let ran = timed.run(setting, &[switch(mutant, trace.steps * 8 + 100_000)], &[])?;
+        let ran = self.run_under(setting, mutant, trace.steps, trace.elapsed)?;
         let unmet_panic =
             ["test did not panic as expected", "panic did not contain expected string"];
         Ok(match ran.exit {
@@ -86,6 +96,25 @@ impl Test<'_> {
             _ => Fate::Checked,
         })
     }
+}
+
+/// Whether tests of one binary all pass under a mutant when they share a process.
+pub fn all_pass_under(setting: &Setting, mutant: &Goal, tests: &[&(Test, Trace)]) -> Result<bool> {
+    let (first, others) = (&tests[0].0, tests[1..].iter().map(|(test, _)| test.filter[0].clone()));
+    let together =
+        Test { filter: first.filter.iter().cloned().chain(others).collect(), ..first.clone() };
+    let (steps, elapsed) = (
+        tests.iter().map(|(_, trace)| trace.steps).sum(),
+        tests.iter().map(|(_, trace)| trace.elapsed).sum(),
+    );
+    let ran = together.run_under(setting, mutant, steps, elapsed)?;
+    Ok(all_passed(&ran, tests.len()))
+}
+
+fn all_passed(ran: &Ran, count: usize) -> bool {
+    ran.exit.success()
+        && ran.violation.is_none()
+        && ran.output.contains(&format!("test result: ok. {count} passed"))
 }
 
 fn switch(mutant: &Goal, steps: u64) -> (&'static str, String) {

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::coverage::{Line, Mapping, Owner, PROFILE_VARIABLE};
-use super::libtest::{Test, Trace};
+use super::libtest::{self, Test, Trace};
 use super::mutants::CONTROL_VARIANT;
 use super::protocol::Goal;
 use super::{Lab, parallel};
@@ -151,11 +152,21 @@ impl Lab<'_> {
         let setting = self.setting;
         let judged = parallel::map(&jobs, |(_, goal, mutant, tests)| {
             let mut mutant = mutant.clone();
-            for (test, trace) in tests {
-                if mutant.caught() {
-                    break;
+            for group in groups(tests) {
+                // Most mutants that get this far survive, and one process shows that for a whole group.
+                if group.len() > 2
+                    && !mutant.caught()
+                    && libtest::all_pass_under(setting, goal, &group)?
+                {
+                    mutant.fate = mutant.fate.max(Fate::Survived);
+                    continue;
                 }
-                mutant.fate = mutant.fate.max(test.fate_of(setting, goal, trace)?);
+                for (test, trace) in group {
+                    if mutant.caught() {
+                        return Ok(mutant);
+                    }
+                    mutant.fate = mutant.fate.max(test.fate_of(setting, goal, trace)?);
+                }
             }
             Ok(mutant)
         })?;
@@ -164,4 +175,24 @@ impl Lab<'_> {
         }
         Ok(())
     }
+}
+
+/// The tests in order, as groups that can share a process. The first few and the slow ones are alone.
+fn groups<'t>(tests: &[&'t (Test<'t>, Trace)]) -> Vec<Vec<&'t (Test<'t>, Trace)>> {
+    const ALONE: usize = 2;
+    const GROUP_SIZE: usize = 32;
+    const QUICK: Duration = Duration::from_millis(25);
+    let mut groups: Vec<Vec<&(Test, Trace)>> = Vec::new();
+    for own @ (test, trace) in tests.iter().copied() {
+        let fits = |group: &&mut Vec<&(Test, Trace)>| {
+            group.len() < GROUP_SIZE
+                && group[0].0.binary.path == test.binary.path
+                && trace.elapsed < QUICK
+        };
+        match groups.iter_mut().skip(ALONE).find(fits) {
+            Some(group) => group.push(own),
+            None => groups.push(vec![own]),
+        }
+    }
+    groups
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::catalog::{Catalog, Workspace};
+use crate::catalog::{Catalog, TargetKind, Workspace};
 use crate::exec::{self, Build, BuildCommand, Scratch};
 use crate::report::{Event, Events};
 use crate::store;
@@ -26,7 +26,9 @@ impl Project {
         } else {
             BTreeMap::new()
         };
-        Ok(Self { catalog: Catalog::read(&workspace, &cfgs)?.into(), workspace, cfgs })
+        let catalog = Catalog::read(&workspace, &cfgs)?;
+        catalog.warnings.iter().for_each(|warning| events(Event::Warning(warning.clone())));
+        Ok(Self { catalog: catalog.into(), workspace, cfgs })
     }
 
     /// The catalog of the files as they are now.
@@ -83,12 +85,16 @@ fn build_script_cfgs(workspace: &Workspace, events: &Events) -> Result<BuildScri
     let scratch = lock(workspace, events)?;
     let (packages, features) = (&workspace.package_folders(), &workspace.feature_flags());
     // As a test build, so that the dependencies which it compiles serve every later one.
+    let all_libraries =
+        plain.targets.iter().filter(|target| target.kind == TargetKind::Library).count()
+            == packages.len();
+    let targets = &Vec::from_iter(all_libraries.then(|| "--lib".to_owned()));
     let tree = &scratch.tree("plain", &BTreeMap::new())?;
     let built = Build {
         tree,
         command: BuildCommand::Test,
         packages,
-        targets: &[],
+        targets,
         features,
         rustc_args: &[],
         events,

@@ -367,11 +367,17 @@ impl Surveyor<'_> {
             && !binds(&binary.right)
             && left.len() + right.len() < MAX_REPEATED_BYTES
         {
+            let sites = self.survey.sites.len();
             self.mutate(
                 Form::Value,
                 binary,
                 operators::swaps(binary).iter().map(swapped).collect(),
             );
+            // A chain of conditions starts lines above most of its operators.
+            let line = *self.lines(&binary.op).start();
+            let variants =
+                self.survey.sites[sites..].iter_mut().flat_map(|site| &mut site.variants);
+            variants.for_each(|(_, mutant)| mutant.line = line);
         }
     }
 

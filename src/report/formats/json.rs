@@ -93,15 +93,21 @@ fn function(function: &FunctionOutcome, outcome: &Outcome) -> Value {
         "lines": {"covered": lines.part, "total": lines.total},
         "mutants": {"caught": mutants.part, "total": mutants.total},
         "missed_lines": evidence.missed_lines().collect::<Value>(),
-        "missed_mutants": missed_mutants(evidence),
+        "missed_mutants": mutants_that(evidence, false),
+        "caught_mutants": mutants_that(evidence, true),
         "test": function.test,
         "written": function.written,
         "attempts": function.attempts,
     })
 }
 
-fn missed_mutants(evidence: &Evidence) -> Value {
-    evidence.missed_mutants().map(|mutant| json!(mutant)).collect()
+fn mutants_that(evidence: &Evidence, caught: bool) -> Value {
+    evidence
+        .mutants
+        .iter()
+        .filter(|mutant| mutant.caught() == caught)
+        .map(|mutant| json!(mutant))
+        .collect()
 }
 
 fn finding(finding: &Finding, outcome: &Outcome) -> Value {
