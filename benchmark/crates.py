@@ -57,9 +57,13 @@ def test_spans(text):
     return spans
 
 
+def source_files(crate):
+    return {*(crate / "src").rglob("*.rs"), *crate.glob("lib.rs")}
+
+
 def product_files(crate):
-    """The files of src/, less those that only a test module declares."""
-    files = set((crate / "src").rglob("*.rs"))
+    """The source files, less those that only a test module declares."""
+    files = source_files(crate)
     for file in sorted(files):
         text = file.read_text()
         folder = file.parent if file.stem in ("lib", "main", "mod") else file.with_suffix("")
@@ -97,7 +101,7 @@ def remove_tests(crate):
     for folder in ("tests", "benches", "examples"):
         shutil.rmtree(crate / folder, ignore_errors=True)
     kept = product_files(crate)
-    for file in (crate / "src").rglob("*.rs"):
+    for file in source_files(crate):
         if file not in kept:
             file.unlink()
             continue
@@ -126,4 +130,4 @@ def line_coverage(crate):
         elif line.startswith("DA:") and skipped is not None:
             number, count = map(int, line[3:].split(",")[:2])
             hits += [] if number in skipped else [count > 0]
-    return round(100 * sum(hits) / len(hits), 1)
+    return round(100 * sum(hits) / len(hits), 1) if hits else None
