@@ -57,7 +57,7 @@ fn record(catalog: &Catalog, found: &Found, function: &FoundFunction, id: String
         public: is_public(catalog, function),
         needs_unsafe: signature.is_unsafe || has_pointer,
         gates: place.gates.clone(),
-        skip: skip::reason(catalog, function),
+        skip: skip::reason(catalog, function, &signature),
         compiled: place.disabled_by.is_none(),
         owner: function.owner,
         nested: place.nested,

@@ -16,7 +16,11 @@ const PROCESS_CALLS: [(&str, &str); 4] = [
     ("process::exit", "exits the process"),
 ];
 
-pub fn reason(catalog: &Catalog, function: &FoundFunction) -> Option<String> {
+pub fn reason(
+    catalog: &Catalog,
+    function: &FoundFunction,
+    signature: &Signature,
+) -> Option<String> {
     let module = &catalog[function.place.module];
     let target = &catalog[module.target];
     if let Some(predicate) = &function.place.disabled_by {
@@ -27,6 +31,7 @@ pub fn reason(catalog: &Catalog, function: &FoundFunction) -> Option<String> {
     }
     let attributes = target.cfg.active(&function.attrs);
     let is_macro = |meta: &syn::Meta| syntax::last_name(meta.path()).starts_with("proc_macro");
+    let is_compilers = |ty: &Ty| matches!(ty, Ty::External(path, _) if path.starts_with("proc_macro::") && !["Delimiter", "Spacing"].contains(&last_segment(path)));
     let is_main = function.signature.ident == "main"
         && function.owner == Owner::Free
         && target.kind == TargetKind::Binary
@@ -35,6 +40,8 @@ pub fn reason(catalog: &Catalog, function: &FoundFunction) -> Option<String> {
         "its file is outside the workspace"
     } else if attributes.iter().any(is_macro) {
         "a proc-macro entry point"
+    } else if signature.inputs().flat_map(Ty::parts).any(is_compilers) {
+        "takes a type of `proc_macro`, which exists only while a macro expands"
     } else if is_main {
         "the program's `main`"
     } else {

@@ -7,3 +7,4 @@ mod exec;
 mod gate;
 mod providers;
 mod selection;
+mod shapes;

@@ -1,0 +1,50 @@
+//! Crates as people really have them.
+
+use crate::support::{Project, Ran};
+
+const GENERATE: &str = "--workspace --model builtin --format json";
+
+#[test]
+fn a_workspace_of_every_kind_of_member_passes_and_stays_free_of_warnings() {
+    let project = Project::fixture("mixed-workspace");
+    let ran = project.run(GENERATE).exits(0);
+    for id in [
+        "laps", "shout", "doubled", "evens", "stars", "kilos", "trimmed", "sign", "greeting",
+        "banner",
+    ] {
+        assert_eq!(ran.function(id)["status"], "pass", "{id}");
+    }
+    for id in ["pounds", "retyped", "reparsed", "main"] {
+        assert_eq!(ran.function(id)["status"], "skipped", "{id}");
+    }
+    // A `const fn` and an `impl Iterator` have whole-body mutants like any other function.
+    for id in ["doubled", "evens"] {
+        let caught = ran.function(id)["caught_mutants"].clone();
+        assert!(
+            caught.as_array().unwrap().iter().any(|mutant| mutant["whole_body"] == true),
+            "{id}"
+        );
+    }
+    // The handwritten test runs one branch of a function that rustc maps no lines of.
+    assert!(ran.function("sign")["test"].as_str().unwrap().contains("'-'"));
+
+    for arguments in ["test --workspace --tests", "check -p bare --tests --no-default-features"] {
+        let cargo = Ran::of(project.command("cargo").args(arguments.split(' '))).exits(0);
+        assert!(!cargo.stderr.contains("warning"), "{}", cargo.stderr);
+    }
+}
+
+#[test]
+fn a_file_saved_with_a_bom_crlf_tabs_and_any_script_gets_the_same_tests() {
+    let clean = "//! Größen, 大小.\n\npub mod inner {\n    pub fn größer(a: u8, b: u8) -> u8 {\n        /* é */ if a > b { a } else { b }\n    }\n}\n\npub fn suffix(text: &str) -> String {\n    format!(\"{text}日\")\n}\n";
+    let saved = format!("\u{feff}{}", clean.replace("    ", "\t").replace('\n', "\r\n"));
+    let [clean, saved] = [clean, &saved].map(|source| {
+        let project = Project::with_lib(source);
+        let ran = project.run(GENERATE).exits(0);
+        let figures = ["größer", "suffix"]
+            .map(|id| ["lines", "mutants", "test"].map(|field| ran.function(id)[field].clone()));
+        (figures, project.read("src/lib.rs"))
+    });
+    assert_eq!(saved.0, clean.0);
+    assert!(saved.1.starts_with('\u{feff}') && !saved.1.replace("\r\n", "").contains('\n'));
+}
