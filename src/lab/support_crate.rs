@@ -6,6 +6,9 @@ use fs_err as fs;
 use super::{SUPPORT_CRATE, Setting};
 use crate::{exec, store};
 
+/// A folder in which several projects share it, which saves each a few seconds once.
+const CACHE_VARIABLE: &str = "AGENT_TESTS_CACHE";
+
 macro_rules! sources {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("support/", $name)))),*] };
 }
@@ -30,10 +33,16 @@ pub fn link_arguments(setting: &Setting) -> Result<Vec<String>> {
     let version = store::digest(
         SOURCES.iter().map(|(_, text)| *text).chain([setting.workspace.rustc_version()]),
     );
-    let folder = setting.scratch.folder().join("support").join(&version[..12]);
+    let shared = std::env::var_os(CACHE_VARIABLE)
+        .filter(|folder| !folder.is_empty())
+        .map(std::path::absolute);
+    let cache = shared.transpose()?.unwrap_or_else(|| setting.scratch.folder().into());
+    let folder = cache.join("support").join(&version[..12]);
     let rlib = folder.join(format!("lib{SUPPORT_CRATE}.rlib"));
+    fs::create_dir_all(&folder)?;
+    let lock = fs::File::create(folder.join("lock"))?;
+    lock.file().lock()?;
     if !rlib.exists() {
-        fs::create_dir_all(&folder)?;
         SOURCES.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
         let compile = |extra: &[&str]| {
             let mut rustc = exec::rustc(setting.workspace.root());
@@ -42,6 +51,8 @@ pub fn link_arguments(setting: &Setting) -> Result<Vec<String>> {
                 "--crate-type=rlib",
                 "--cap-lints=allow",
                 "-Copt-level=1",
+                "-Cembed-bitcode=no",
+                "-Clto=off",
                 "--crate-name",
                 SUPPORT_CRATE,
             ]);

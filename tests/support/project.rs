@@ -80,6 +80,7 @@ impl Project {
             INHERITED.iter().filter_map(|name| Some((name.to_string(), env::var_os(name)?)));
         let mut variables: BTreeMap<_, _> = inherited.collect();
         variables.insert("XDG_CONFIG_HOME".into(), folder.path().join("config").into());
+        variables.insert("AGENT_TESTS_CACHE".into(), env!("CARGO_TARGET_TMPDIR").into());
         variables.insert("OLLAMA_HOST".into(), no_ollama.url().into());
         Self { folder, variables, _no_ollama: no_ollama }
     }
