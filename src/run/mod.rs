@@ -48,12 +48,9 @@ pub fn generate(job: &Job) -> Result<Outcome> {
         let (mut lab, mut standing) = Standing::recall(job, setting)?;
         let (journal, histories) = Journal::open(setting.scratch.folder())?;
         let works = work::works(job, setting.layout, &mut standing, histories);
-        let ended = dispatch::run(
-            dispatch::Start { job, authors: &authors, journal, works, at: started },
-            setting,
-            &mut lab,
-            &standing,
-        )?;
+        let (files, confirmer) = (Files::new(job), standing.confirmer(setting));
+        let start = dispatch::Start { job, authors: &authors, journal, works, files, at: started };
+        let ended = dispatch::run(start, setting, &mut lab, confirmer)?;
         standing.remember(job, setting, &lab, &ended.works)?;
         let outcome =
             outcome::assemble(job, setting.layout, &standing, &ended.works, ended.changes)?;

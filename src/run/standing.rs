@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Job, Works};
 use crate::catalog::FunctionIx;
 use crate::evidence::{Evidence, Lines};
-use crate::lab::{Baseline, Lab, Setting};
+use crate::lab::{Baseline, Confirmer, Lab, Setting};
 use crate::patch::{TestItem, TestsById};
 use crate::report::{Event, RedTest};
 use crate::store::{self, Measurement, Measurements};
@@ -115,6 +115,14 @@ impl Standing {
                 measurements: known,
             },
         ))
+    }
+
+    /// Leaves out of its builds the tests that are broken or red already.
+    pub fn confirmer<'a>(&self, setting: &'a Setting<'a>) -> Confirmer<'a> {
+        let orphans = setting.layout.generated.iter().filter(|test| test.function.is_none());
+        let failing = self.failing.keys().map(|function| &setting.catalog[*function].id);
+        let broken = failing.chain(orphans.map(|test| &test.id)).cloned().collect();
+        Confirmer::new(setting, broken, self.red_tests.iter().map(|red| red.name.clone()).collect())
     }
 
     /// Saves the evidence for the tests that were just written, so that the next run need not measure them.

@@ -13,7 +13,6 @@ use tokio::task::JoinSet;
 
 use super::authors::Author;
 use super::files::Files;
-use super::standing::Standing;
 use super::worker::{self, Done, Order};
 use super::{Job, Works};
 use crate::author::builtin::Builtin;
@@ -75,6 +74,7 @@ pub struct Start<'a> {
     pub authors: &'a [Author],
     pub journal: Journal,
     pub works: Works,
+    pub files: Files<'a>,
     /// What `--max-time` counts from.
     pub at: Instant,
 }
@@ -83,29 +83,12 @@ pub fn run<'a>(
     start: Start<'a>,
     setting: &'a Setting<'a>,
     lab: &mut Lab,
-    standing: &Standing,
+    confirmer: Confirmer,
 ) -> Result<Ended> {
     let deadline = start.job.options.caps.time.map(|time| start.at + time);
     let mut dispatcher = Dispatcher::new(start, setting.layout)?;
     dispatcher.enlist()?;
     if !dispatcher.open.is_empty() {
-        let orphans = setting
-            .layout
-            .generated
-            .iter()
-            .filter(|test| test.function.is_none())
-            .map(|test| test.id.clone());
-        let broken = standing
-            .failing
-            .keys()
-            .map(|function| setting.catalog[*function].id.clone())
-            .chain(orphans)
-            .collect();
-        let confirmer = Confirmer::new(
-            setting,
-            broken,
-            standing.red_tests.iter().map(|red| red.name.clone()).collect(),
-        );
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let ((orders, ordered), (finish, mut finished)) = (mpsc::channel(), unbounded_channel());
@@ -132,7 +115,7 @@ pub fn run<'a>(
 
 impl<'a> Dispatcher<'a> {
     fn new(
-        Start { job, authors, journal, works, .. }: Start<'a>,
+        Start { job, authors, journal, works, files, .. }: Start<'a>,
         layout: &'a Layout,
     ) -> Result<Self> {
         let catalog = &job.project.catalog;
@@ -151,7 +134,7 @@ impl<'a> Dispatcher<'a> {
                 job.options.caps,
                 &authors.iter().map(|author| author.concurrency(job)).collect::<Vec<_>>(),
             ),
-            files: Files::new(job),
+            files,
             names: layout.test_names(),
             accepted: passing
                 .filter_map(|(function, work)| Some((*function, work.in_tree.text()?)))
