@@ -96,7 +96,10 @@ impl Bench {
         };
         let hooks = setting.layout.scratch_edits(&modules, hook);
         let mut files = match mutants {
-            Some(mutants) => mutants.instrument(catalog, &hooks),
+            Some(mutants) if !mutants.fit_the_switch() => {
+                bail!("these packages have too many places to mutate; select fewer with -p")
+            }
+            Some(mutants) => mutants.instrument(&hooks),
             None => hooked_files(catalog, &hooks),
         };
         files.extend(modules.iter().map(|module| (trial_path(catalog, *module), String::new())));
@@ -222,7 +225,7 @@ impl Bench {
                     span.byte_start as usize..span.byte_end as usize,
                 ))
             });
-            mutants.blame(catalog, &spans.collect::<Vec<_>>())
+            mutants.blame(&spans.collect::<Vec<_>>())
         };
         let blamed: Vec<(u32, u32)> = errors.iter().flat_map(blamed).collect();
         let before = mutants.withdrawn.len();
@@ -231,7 +234,7 @@ impl Bench {
             return Ok(false);
         }
         mutants
-            .instrument(catalog, &self.hooks)
+            .instrument(&self.hooks)
             .iter()
             .try_for_each(|(path, text)| self.tree.write(path, text))?;
         Ok(true)

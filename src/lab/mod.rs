@@ -70,9 +70,9 @@ impl<'a> Lab<'a> {
         setting: &'a Setting<'a>,
         mutated: BTreeSet<FunctionIx>,
         withdrawn: Withdrawn,
-    ) -> Result<Self> {
-        let mutants = Mutants::new(&setting.catalog, mutated, withdrawn)?;
-        Ok(Self { setting, mutants, coverage_bench: None, mutant_bench: None })
+    ) -> Self {
+        let mutants = Mutants::new(setting.catalog.clone(), mutated, withdrawn);
+        Self { setting, mutants, coverage_bench: None, mutant_bench: None }
     }
 
     pub fn withdrawn(&self) -> &Withdrawn {

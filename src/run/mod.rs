@@ -64,7 +64,7 @@ pub fn check(job: &Job) -> Result<Outcome> {
         let mut standing = Standing::measure(
             job,
             setting,
-            &mut Lab::new(setting, job.mutated(), Default::default())?,
+            &mut Lab::new(setting, job.mutated(), Default::default()),
         )?;
         let works = work::works(job, setting.layout, &mut standing, Default::default());
         let outcome = outcome::assemble(job, setting.layout, &standing, &works, Vec::new())?;

@@ -48,7 +48,7 @@ impl Standing {
     pub fn recall<'a>(job: &Job, setting: &'a Setting<'a>) -> Result<(Lab<'a>, Self)> {
         let catalog = &*setting.catalog;
         let mut known = Measurements::load(setting.scratch.folder(), fingerprint(job, setting)?);
-        let mut lab = Lab::new(setting, job.mutated(), known.withdrawn.clone())?;
+        let mut lab = Lab::new(setting, job.mutated(), known.withdrawn.clone());
         let tests = setting.layout.tests_by_function();
         let digests: BTreeMap<FunctionIx, String> =
             tests.iter().map(|(function, tests)| (*function, digest_of(tests))).collect();

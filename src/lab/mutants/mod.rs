@@ -8,10 +8,11 @@ mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Range, RangeInclusive};
+use std::sync::{Arc, OnceLock};
 
 use super::SUPPORT_CRATE as SUPPORT;
 use super::protocol::{Goal, MAX_SITES};
-use crate::catalog::{Catalog, FileIx, FunctionIx};
+use crate::catalog::{Catalog, FileIx, FunctionIx, on_parser_stack};
 use crate::evidence::Mutant;
 use crate::patch::{Edit, Spliced, splice};
 
@@ -28,8 +29,9 @@ type Owner = Option<(u32, u32)>;
 type Pieces = Vec<(u32, String)>;
 
 pub struct Mutants {
-    /// By function. One that is not compiled has no sites.
-    surveys: Vec<Survey>,
+    catalog: Arc<Catalog>,
+    /// By function, and made when first needed: a run with nothing to do needs none.
+    surveys: OnceLock<Vec<Survey>>,
     /// The functions whose sites have their variants.
     mutated: BTreeSet<FunctionIx>,
     /// What did not compile.
@@ -107,27 +109,35 @@ impl Survey {
 }
 
 impl Mutants {
-    pub fn new(
-        catalog: &Catalog,
-        mutated: BTreeSet<FunctionIx>,
-        withdrawn: Withdrawn,
-    ) -> anyhow::Result<Self> {
-        let mut next_site = 1;
-        let survey = |function| {
-            let survey = survey::survey(catalog, function, next_site);
-            next_site += survey.sites.len() as u32;
-            survey
-        };
-        let surveys = catalog.function_indexes().map(survey).collect();
-        anyhow::ensure!(
-            (next_site as usize) < MAX_SITES,
-            "these packages have over {MAX_SITES} places to mutate; select fewer with -p"
-        );
-        Ok(Self { surveys, mutated, withdrawn, instrumented: BTreeMap::new() })
+    pub fn new(catalog: Arc<Catalog>, mutated: BTreeSet<FunctionIx>, withdrawn: Withdrawn) -> Self {
+        Self {
+            catalog,
+            surveys: OnceLock::new(),
+            mutated,
+            withdrawn,
+            instrumented: BTreeMap::new(),
+        }
     }
 
     pub fn survey(&self, function: FunctionIx) -> &Survey {
-        &self.surveys[function.0]
+        let survey_all = || {
+            let survey = |next_site: &mut u32, function| {
+                let survey = survey::survey(&self.catalog, function, *next_site);
+                *next_site += survey.sites.len() as u32;
+                Some(survey)
+            };
+            on_parser_stack(|| self.catalog.function_indexes().scan(1, survey).collect())
+        };
+        &self.surveys.get_or_init(survey_all)[function.0]
+    }
+
+    /// Whether the switch has room for every site.
+    pub fn fit_the_switch(&self) -> bool {
+        self.catalog
+            .function_indexes()
+            .map(|function| self.survey(function).sites.len())
+            .sum::<usize>()
+            < MAX_SITES
     }
 
     /// The function's mutants that compile, as far as is known.
@@ -161,11 +171,8 @@ impl Mutants {
     }
 
     /// By path, the text of each file with its sites, and with the `other` edits.
-    pub fn instrument(
-        &mut self,
-        catalog: &Catalog,
-        other: &[(FileIx, Edit)],
-    ) -> BTreeMap<String, String> {
+    pub fn instrument(&mut self, other: &[(FileIx, Edit)]) -> BTreeMap<String, String> {
+        let catalog = &*self.catalog;
         // At one offset, inner sites close first, and then outer ones open first.
         let mut edits = BTreeMap::<FileIx, Vec<_>>::new();
         for function in catalog.function_indexes() {
@@ -248,7 +255,8 @@ impl Mutants {
 
     /// What to withdraw for an error with these spans in the instrumented text, the primary first.
     /// Empty when the sites cannot be the cause.
-    pub fn blame(&self, catalog: &Catalog, spans: &[(FileIx, Range<usize>)]) -> Withdrawn {
+    pub fn blame(&self, spans: &[(FileIx, Range<usize>)]) -> Withdrawn {
+        let catalog = &*self.catalog;
         let placed = spans
             .iter()
             .filter_map(|(file, span)| Some((*file, self.instrumented.get(file)?, span)));
