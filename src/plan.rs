@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use serde::{Deserialize, Serialize};
+
 use crate::author::{Style, Usage};
 use crate::catalog::FunctionIx;
 use crate::options::Caps;
@@ -32,10 +34,15 @@ struct Lane {
     failed: u32,
 }
 
-#[derive(Default)]
 struct Task {
     /// The authors that have yet to finish with it, the current one first.
     authors: VecDeque<usize>,
+    used: Used,
+}
+
+/// What the current author has used up on a function.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Used {
     attempts: u32,
     lookups: u32,
     proposed: BTreeSet<String>,
@@ -100,7 +107,16 @@ impl Plan {
 
     pub fn add(&mut self, function: FunctionIx, authors: VecDeque<usize>) {
         authors.front().into_iter().for_each(|first| self.lanes[*first].queue.push_back(function));
-        self.tasks.insert(function, Task { authors, ..Task::default() });
+        self.tasks.insert(function, Task { authors, used: Used::default() });
+    }
+
+    /// Takes up a function that was added where an earlier process left it.
+    pub fn resume(&mut self, function: FunctionIx, used: Used) {
+        self.tasks.entry(function).and_modify(|task| task.used = used);
+    }
+
+    pub fn used(&self, function: FunctionIx) -> &Used {
+        &self.tasks[&function].used
     }
 
     pub fn spent(&self) -> Usage {
@@ -123,14 +139,14 @@ impl Plan {
             .find(open)
             .filter(|_| !self.closed && !self.crowded)?;
         let function = lane.queue.pop_front()?;
-        let task = &self.tasks[&function];
+        let used = &self.tasks[&function].used;
         let weak = lane.failed >= FAILURES_BEFORE_CALLS_ONLY && lane.failed > lane.held;
         let style = if weak { Style::CallsOnly } else { Style::Stated };
         Some(Turn {
             function,
             author,
-            attempt: task.attempts + 1,
-            replies: task.attempts + task.lookups,
+            attempt: used.attempts + 1,
+            replies: used.attempts + used.lookups,
             style,
         })
     }
@@ -171,7 +187,7 @@ impl Plan {
 
     /// Whether this author has proposed the same for the function before.
     pub fn is_repeat(&mut self, function: FunctionIx, fingerprint: String) -> bool {
-        self.tasks.get_mut(&function).is_some_and(|task| !task.proposed.insert(fingerprint))
+        self.tasks.get_mut(&function).is_some_and(|task| !task.used.proposed.insert(fingerprint))
     }
 
     /// Notes whether a test with stated values was right as it stood.
@@ -187,19 +203,20 @@ impl Plan {
         let mut reason = match progress {
             Progress::Done => return Some(None),
             Progress::Void => None,
-            Progress::OnlyLookups if task.lookups < FREE_LOOKUPS => {
-                task.lookups += 1;
+            Progress::OnlyLookups if task.used.lookups < FREE_LOOKUPS => {
+                task.used.lookups += 1;
                 None
             }
             Progress::Exhausted(reason) => Some(reason.to_owned()),
             Progress::Short | Progress::OnlyLookups => {
-                task.attempts += 1;
-                (task.attempts >= self.caps.attempts).then(|| "its attempts are used up".into())
+                task.used.attempts += 1;
+                (task.used.attempts >= self.caps.attempts)
+                    .then(|| "its attempts are used up".into())
             }
         };
         if reason.is_some() {
             task.authors.pop_front();
-            *task = Task { authors: std::mem::take(&mut task.authors), ..Task::default() };
+            task.used = Used::default();
         }
         match task.authors.front() {
             // A retry goes first, so that functions finish, and are written, as the run goes.

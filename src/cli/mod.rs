@@ -1,5 +1,6 @@
 //! The command line: flags and settings in, one `Options` to the run, reports and an exit code out.
 
+mod agent;
 mod authors;
 mod check;
 mod clean;
@@ -28,7 +29,8 @@ Examples:
   cargo agent-tests --model ollama:qwen3:8b    let a local model write the tests
   cargo agent-tests --only parse --dry-run     print a patch for some functions
   cargo agent-tests show Version::parse        see what one function's tests miss
-  cargo agent-tests check --since origin/main  gate a pull request";
+  cargo agent-tests check --since origin/main  gate a pull request
+  cargo agent-tests guide                      how a coding agent writes the tests";
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -67,6 +69,12 @@ enum Command {
     Check(Box<check::Check>),
     Show(show::Show),
     Clean(clean::Clean),
+    Guide(agent::Guide),
+    Next(agent::Next),
+    Submit(agent::Submit),
+    Lookup(agent::Lookup),
+    Status(agent::Status),
+    Mcp(agent::Mcp),
     Completions(completions::Completions),
 }
 
@@ -107,6 +115,12 @@ impl Cli {
             Some(Command::Check(command)) => command.run(&self.common),
             Some(Command::Show(command)) => command.run(&self.common),
             Some(Command::Clean(command)) => command.run(&self.common),
+            Some(Command::Guide(command)) => command.run(&self.common),
+            Some(Command::Next(command)) => command.run(&self.common),
+            Some(Command::Submit(command)) => command.run(&self.common),
+            Some(Command::Lookup(command)) => command.run(&self.common),
+            Some(Command::Status(command)) => command.run(&self.common),
+            Some(Command::Mcp(command)) => command.run(self.common),
             Some(Command::Completions(command)) => command.run(&self.common),
         }
     }

@@ -27,8 +27,10 @@ pub struct Session {
 
 impl Session {
     pub fn open(common: &Common) -> Result<Self> {
-        let shell = common.shell();
-        let workspace = Workspace::discover(&common.selection())?;
+        Self::of(Workspace::discover(&common.selection())?, common, common.shell())
+    }
+
+    pub fn of(workspace: Workspace, common: &Common, shell: Shell) -> Result<Self> {
         let config = config::load(workspace.root(), ProjectConfig::PATH)?.unwrap_or_default();
         let project = Project::load(workspace, &Progress::start(shell).events())?;
         let selected = Selected::of(&project.catalog, &common.filters, &config)?;

@@ -10,27 +10,39 @@ use crate::author::{AuthorSpec, Model};
 pub struct Author {
     /// As `--model` names it.
     pub name: String,
-    /// The built-in author has none.
-    pub model: Option<Arc<Model>>,
+    pub voice: Voice,
+}
+
+/// Where an author's replies come from.
+pub enum Voice {
+    Builtin,
+    Model(Arc<Model>),
+    /// A coding agent, which is not asked but calls.
+    Agent,
 }
 
 impl Author {
     /// Before anything is built, so that a missing key is told at once.
     pub fn line_up(job: &Job) -> Result<Vec<Self>> {
         let author = |spec: &AuthorSpec| {
-            let connect =
-                || Model::connect(spec, &job.options.model, job.events.clone()).map(Arc::new);
-            Ok(Self {
-                name: spec.to_string(),
-                model: (*spec != AuthorSpec::Builtin).then(connect).transpose()?,
-            })
+            let voice = match spec {
+                AuthorSpec::Builtin => Voice::Builtin,
+                _ => Voice::Model(
+                    Model::connect(spec, &job.options.model, job.events.clone())?.into(),
+                ),
+            };
+            Ok(Self { name: spec.to_string(), voice })
         };
         job.options.authors.iter().map(author).collect()
     }
 
+    pub fn agent() -> Self {
+        Self { name: "agent".into(), voice: Voice::Agent }
+    }
+
     pub fn concurrency(&self, job: &Job) -> usize {
-        match (&self.model, job.options.concurrency) {
-            (Some(model), 0) => model.concurrency(),
+        match (&self.voice, job.options.concurrency) {
+            (Voice::Model(model), 0) => model.concurrency(),
             (_, chosen) => chosen.max(1),
         }
     }

@@ -1,6 +1,7 @@
 //! Carries out the commands: the plan's turns, the lab's waves and the writing of files.
 //! Knows nothing of terminals or of cargo's flags.
 
+pub mod agent;
 mod authors;
 mod dispatch;
 mod files;
@@ -49,7 +50,15 @@ pub fn generate(job: &Job) -> Result<Outcome> {
         let (journal, histories) = Journal::open(setting.scratch.folder())?;
         let works = work::works(job, setting.layout, &mut standing, histories);
         let (files, confirmer) = (Files::new(job), standing.confirmer(setting));
-        let start = dispatch::Start { job, authors: &authors, journal, works, files, at: started };
+        let start = dispatch::Start {
+            job,
+            authors: &authors,
+            journal,
+            works,
+            files,
+            calls: Default::default(),
+            at: started,
+        };
         let ended = dispatch::run(start, setting, &mut lab, confirmer)?;
         standing.remember(job, setting, &lab, &ended.works)?;
         let outcome =

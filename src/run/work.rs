@@ -11,7 +11,8 @@ use crate::evidence::{Evidence, Finding, FindingKind};
 use crate::judge::Status;
 use crate::lab::Tried;
 use crate::patch::{Layout, Role, TestItem, Values};
-use crate::store::{self, History};
+use crate::plan::Used;
+use crate::store::{self, History, Paused};
 use crate::syntax;
 
 pub struct Work {
@@ -83,6 +84,12 @@ pub fn works(
     std::mem::take(&mut standing.evidence).into_iter().map(work).collect()
 }
 
+/// The tests in the tree that pass, as examples for other functions.
+pub fn accepted(works: &Works) -> Vec<(FunctionIx, String)> {
+    let passing = works.iter().filter(|(_, work)| work.in_tree.evidence.failure.is_none());
+    passing.filter_map(|(function, work)| Some((*function, work.in_tree.text()?))).collect()
+}
+
 impl Tests {
     /// The main test and its companions.
     pub fn text(&self) -> Option<String> {
@@ -117,6 +124,22 @@ impl Work {
             claims: self.claims.iter().map(|(claim, _)| claim.clone()).collect(),
             lookups: self.lookups.clone(),
         }
+    }
+
+    /// All that another process needs to hear the author's next reply.
+    pub fn pause(&self, used: Used) -> Paused {
+        let tests = digest_of(&self.in_tree.tests);
+        Paused { tests, used, problems: self.problems.clone(), claims: self.claims.clone() }
+    }
+
+    /// Takes up what [`Self::pause`] saved, unless the function's tests are no longer the same.
+    pub fn resume(&mut self) -> Option<Used> {
+        let paused = self.history.paused.take()?;
+        if paused.tests != digest_of(&self.in_tree.tests) {
+            return None;
+        }
+        (self.problems, self.claims) = (paused.problems, paused.claims);
+        Some(paused.used)
     }
 
     /// Whether a value that the code gives may be a bug, so that none may be recorded.

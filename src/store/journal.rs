@@ -9,8 +9,10 @@ use anyhow::Result;
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
-use crate::author::Usage;
+use crate::author::{Claim, Usage};
 use crate::evidence::Finding;
+use crate::patch::TestItem;
+use crate::plan::Used;
 use crate::report::AttemptOutcome;
 
 const VERSION: u32 = 1;
@@ -58,6 +60,9 @@ pub enum Step {
     Wrote {
         path: String,
     },
+    Paused(Paused),
+    /// An agent's test passes, and no claim is open.
+    Passed,
     Settled(Settled),
     /// `--retry` gave the function new attempts.
     Reopened,
@@ -76,6 +81,17 @@ pub struct Settled {
     pub reason: String,
 }
 
+/// A function that waits for an agent's next reply, which another process will hear.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Paused {
+    /// The digest of the tests that it was left with. With others in the tree, its replies are heard again.
+    pub tests: String,
+    pub used: Used,
+    pub problems: Vec<String>,
+    /// The open ones, each with its reproducer.
+    pub claims: Vec<(Claim, TestItem)>,
+}
+
 /// What the journal holds about one function, as long as its key stays the same.
 #[derive(Debug, Default)]
 pub struct History {
@@ -84,6 +100,7 @@ pub struct History {
     /// By author and number: a reply that is judged again is still one attempt.
     pub attempts: BTreeMap<(usize, u32), AttemptOutcome>,
     pub findings: Vec<Finding>,
+    pub paused: Option<Paused>,
     pub settled: Option<Settled>,
 }
 
@@ -133,6 +150,8 @@ impl History {
             }
             Step::Judged { attempt, outcome } => self.add_attempt(attempt, outcome),
             Step::Found { finding } => self.add_finding(finding),
+            Step::Paused(paused) => self.paused = Some(paused),
+            Step::Passed => self.paused = None,
             Step::Settled(settled) => self.settled = Some(settled),
             Step::Reopened => *self = Self::default(),
             Step::Started { .. } | Step::Asked { .. } | Step::Wrote { .. } | Step::Ended { .. } => {

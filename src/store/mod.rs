@@ -1,11 +1,13 @@
 //! What outlives a run, in the scratch folder. Knows nothing of how it is shown.
 
 mod journal;
+mod ledger;
 mod measurements;
 
 use sha2::{Digest, Sha256};
 
-pub use journal::{History, Journal, Settled, Step};
+pub use journal::{History, Journal, Paused, Settled, Step};
+pub use ledger::{Lease, Ledger, Terms};
 pub use measurements::{Measurement, Measurements};
 
 /// A hash that stays the same across releases and machines.

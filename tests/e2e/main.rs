@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod agents;
 mod exec;
 mod gate;
 mod providers;

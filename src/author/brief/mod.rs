@@ -65,11 +65,6 @@ impl Briefer {
         Ok(Self { catalog, calls: CallIndex::default(), templates, rules })
     }
 
-    /// What a coding agent reads once. After that, a prompt's `task` is all it needs.
-    pub fn rules(&self) -> &str {
-        &self.rules
-    }
-
     pub fn prompt(&self, request: &BriefRequest) -> Result<Prompt> {
         // What the templates add around the parts is known only once they are rendered.
         let mut bytes = request.budget;
@@ -84,6 +79,27 @@ impl Briefer {
             }
             bytes = bytes.saturating_sub(excess.max(bytes / 16));
         }
+    }
+
+    /// Only what is missing, for an author that still has the function's brief before it.
+    pub fn answer(&self, function: FunctionIx, feedback: &Feedback) -> Result<String> {
+        let gaps = Gaps::new(&self.catalog, function, &feedback.evidence);
+        let numbered = || excerpt::under_test(&self.catalog, function, 0, SOURCE_BYTES, true);
+        let variables = context! {
+            source => gaps.need_numbers().then(numbered).unwrap_or_default(),
+            lookups => self.looked_up(function, feedback),
+            problems => feedback::problems(feedback).join("\n\n"),
+            claims => feedback::claims(feedback).join("\n\n"),
+            missed_lines => gaps.lines().join("\n"),
+            missed_mutants => gaps.mutants().join("\n"),
+            unasserted => feedback.evidence.reached && !feedback.evidence.asserted,
+        };
+        self.templates.render(Template::Answer, variables)
+    }
+
+    fn looked_up(&self, function: FunctionIx, feedback: &Feedback) -> String {
+        let definitions = feedback.lookups.iter().map(|name| self.lookup(function, name));
+        definitions.collect::<Vec<_>>().join("\n\n")
     }
 
     /// The source of what a name or path means near a function, or word that there is none.
@@ -107,9 +123,7 @@ impl Briefer {
         let problems = room.whole(feedback::problems(feedback), "\n\n");
         let missed_lines = room.whole(gaps.lines(), "\n");
         let missed_mutants = room.whole(gaps.mutants(), "\n");
-        let looked_up: Vec<_> =
-            feedback.lookups.iter().map(|name| self.lookup(index, name)).collect();
-        let lookups = room.clipped(&looked_up.join("\n\n"), LOOKUPS_BYTES);
+        let lookups = room.clipped(&self.looked_up(index, feedback), LOOKUPS_BYTES);
         let mut test =
             |test: Option<&str>, most| room.clipped(&examples::bare(test.unwrap_or("")), most);
         let kept = test(feedback.kept.as_deref(), KEPT_BYTES);

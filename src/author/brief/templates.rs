@@ -17,13 +17,23 @@ pub enum Template {
     System,
     Shared,
     Task,
+    /// Included by the task and by the answer.
+    Missing,
+    Answer,
     CallsSystem,
     CallsTask,
 }
 
 impl Template {
-    const ALL: [Self; 5] =
-        [Self::System, Self::Shared, Self::Task, Self::CallsSystem, Self::CallsTask];
+    const ALL: [Self; 7] = [
+        Self::System,
+        Self::Shared,
+        Self::Task,
+        Self::Missing,
+        Self::Answer,
+        Self::CallsSystem,
+        Self::CallsTask,
+    ];
 
     /// Its file's name and its built-in text.
     fn file(self) -> (&'static str, &'static str) {
@@ -31,6 +41,8 @@ impl Template {
             Self::System => ("system.md", include_str!("../prompts/system.md")),
             Self::Shared => ("shared.md", include_str!("../prompts/shared.md")),
             Self::Task => ("task.md", include_str!("../prompts/task.md")),
+            Self::Missing => ("missing.md", include_str!("../prompts/missing.md")),
+            Self::Answer => ("answer.md", include_str!("../prompts/answer.md")),
             Self::CallsSystem => ("calls-system.md", include_str!("../prompts/calls-system.md")),
             Self::CallsTask => ("calls-task.md", include_str!("../prompts/calls-task.md")),
         }

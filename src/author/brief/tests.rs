@@ -249,10 +249,10 @@ fn overridden(place: impl FnOnce(&std::path::Path)) -> Result<Briefer> {
 
 #[test]
 fn a_project_adds_conventions_or_overrides_a_template() {
-    assert!(overridden(|_| {}).unwrap().rules().ends_with("tests:\nUse {{ tabs }}."));
+    assert!(overridden(|_| {}).unwrap().rules.ends_with("tests:\nUse {{ tabs }}."));
     let own =
         overridden(|path| fs_err::write(path, "\u{feff}Mine.\r\n{{ conventions }}\r\n").unwrap());
-    assert_eq!(own.unwrap().rules(), "Mine.\nUse {{ tabs }}.");
+    assert_eq!(own.unwrap().rules, "Mine.\nUse {{ tabs }}.");
 }
 
 #[test]

@@ -8,6 +8,7 @@ use crate::candidate::{Origin, Screened, Subject};
 use crate::lab::Entry;
 use crate::plan::{Admission, Progress, Turn};
 use crate::report::{Activity, Event, Stop};
+use crate::run::authors::Voice;
 use crate::store::Step;
 
 /// Near a cap, a request is given less room for its reply, down to this.
@@ -23,19 +24,20 @@ impl Dispatcher<'_> {
                 .replies
                 .get(&author.name)
                 .and_then(|replies| replies.get(turn.replies as usize));
-            match (&author.model, saved.cloned()) {
-                (None, _) => self.sketch(turn)?,
-                (Some(_), Some(reply)) => {
+            match (&author.voice, saved.cloned()) {
+                (Voice::Builtin, _) => self.sketch(turn)?,
+                (Voice::Agent, saved) => self.listen(turn, saved)?,
+                (Voice::Model(_), Some(reply)) => {
                     self.announce(turn, Activity::Waiting);
                     self.hear(turn, &reply)?;
                 }
-                (Some(model), None) => self.ask(turn, model)?,
+                (Voice::Model(model), None) => self.ask(turn, model)?,
             }
         }
         Ok(())
     }
 
-    fn announce(&self, turn: Turn, activity: Activity) {
+    pub(super) fn announce(&self, turn: Turn, activity: Activity) {
         let id = &self.job.project.catalog[turn.function].id;
         (self.job.events)(Event::Attempt {
             id: id.clone(),
@@ -126,7 +128,7 @@ impl Dispatcher<'_> {
         let sketch = self
             .authors
             .iter()
-            .any(|author| author.model.is_none())
+            .any(|author| matches!(author.voice, Voice::Builtin))
             .then(|| self.builtin.sketch(turn.function, 1, &[]))
             .flatten();
         let example = sketch
@@ -164,7 +166,7 @@ impl Dispatcher<'_> {
         }
     }
 
-    fn hear(&mut self, turn: Turn, reply: &str) -> Result<()> {
+    pub(super) fn hear(&mut self, turn: Turn, reply: &str) -> Result<()> {
         let subject = Subject { catalog: &self.job.project.catalog, index: turn.function };
         let lookups = lookups_in(reply);
         let asks_for_more = !lookups.is_empty();

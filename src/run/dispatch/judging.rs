@@ -65,17 +65,25 @@ impl Dispatcher<'_> {
     pub(super) fn advance(&mut self, function: FunctionIx, progress: Progress) -> Result<()> {
         let id = self.job.project.catalog[function].id.clone();
         (self.job.events)(Event::Working { id, activity: Activity::Waiting });
+        if self.defers(function, progress) {
+            self.await_confirming(function);
+            return Ok(());
+        }
         let Some(reason) = self.plan.advance(function, progress) else { return Ok(()) };
         let work = self.work(function);
         work.reason = reason;
         if work.best == work.in_tree {
             return self.finish(function, true);
         }
+        self.await_confirming(function);
+        Ok(())
+    }
+
+    fn await_confirming(&mut self, function: FunctionIx) {
         if self.unconfirmed.is_empty() {
             self.unconfirmed_since = Instant::now();
         }
         self.unconfirmed.push(function);
-        Ok(())
     }
 
     pub(super) fn confirmed(&mut self, confirmed: &Confirmed, each: Verdicts) -> Result<()> {
@@ -90,6 +98,7 @@ impl Dispatcher<'_> {
                     && catalog[module].agent_tests.is_none();
             // After a stop, a function comes here with attempts left.
             let cut_short = self.stop.is_some() && self.works[&function].reason.is_none();
+            let deferred = self.calls.deferred.remove(&function);
             let work = self.work(function);
             match tests {
                 Ok(tests) if !edited => {
@@ -100,7 +109,10 @@ impl Dispatcher<'_> {
                     }
                     let example = work.in_tree.text();
                     self.accepted.extend(example.map(|text| (function, text)));
-                    self.finish(function, !cut_short && !dry_run)?;
+                    match deferred {
+                        Some(progress) => self.advance(function, progress)?,
+                        None => self.finish(function, !cut_short && !dry_run)?,
+                    }
                 }
                 Ok(_) => {
                     work.best = work.in_tree.clone();
@@ -126,7 +138,7 @@ impl Dispatcher<'_> {
                     outcome.into_iter().try_for_each(|(attempt, outcome)| {
                         self.record(function, Step::Judged { attempt, outcome })
                     })?;
-                    self.advance(function, Progress::Short)?;
+                    self.advance(function, deferred.unwrap_or(Progress::Short))?;
                 }
             }
         }
@@ -140,6 +152,9 @@ impl Dispatcher<'_> {
         let (status, _) = self.job.verdict(function, &work.in_tree.evidence);
         let id = self.job.project.catalog[function].id.clone();
         (self.job.events)(Event::Finished { id, status, reason: work.reason.clone() });
+        if settled && work.reason.is_none() && self.calls.heard.contains(&function) {
+            return self.record(function, Step::Passed);
+        }
         let Some(reason) = work.reason.clone().filter(|_| settled) else { return Ok(()) };
         let earlier = work.history.settled.iter().flat_map(|earlier| earlier.authors.clone());
         let authors =

@@ -2,6 +2,7 @@
 
 mod asking;
 mod judging;
+mod listening;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::{Arc, mpsc};
@@ -11,10 +12,11 @@ use anyhow::{Context, Result};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::task::JoinSet;
 
-use super::authors::Author;
+pub use self::listening::Calls;
+use super::authors::{Author, Voice};
 use super::files::Files;
 use super::worker::{self, Done, Order};
-use super::{Job, Works};
+use super::{Job, Works, work};
 use crate::author::builtin::Builtin;
 use crate::author::{AskError, Briefer, Reply, Usage};
 use crate::catalog::{FunctionIx, PARSER_STACK_BYTES};
@@ -40,6 +42,7 @@ pub struct Ended {
     pub changes: Vec<Change>,
     pub usage: Usage,
     pub stop: Option<Stop>,
+    pub calls: Calls,
 }
 
 struct Dispatcher<'a> {
@@ -65,6 +68,7 @@ struct Dispatcher<'a> {
     /// The functions whose best test awaits confirming, and since when the first has.
     unconfirmed: Vec<FunctionIx>,
     unconfirmed_since: Instant,
+    calls: Calls,
     lab_is_busy: bool,
     stop: Option<Stop>,
 }
@@ -75,6 +79,7 @@ pub struct Start<'a> {
     pub journal: Journal,
     pub works: Works,
     pub files: Files<'a>,
+    pub calls: Calls,
     /// What `--max-time` counts from.
     pub at: Instant,
 }
@@ -115,12 +120,11 @@ pub fn run<'a>(
 
 impl<'a> Dispatcher<'a> {
     fn new(
-        Start { job, authors, journal, works, files, .. }: Start<'a>,
+        Start { job, authors, journal, works, files, calls, .. }: Start<'a>,
         layout: &'a Layout,
     ) -> Result<Self> {
         let catalog = &job.project.catalog;
-        let briefs = authors.iter().any(|author| author.model.is_some());
-        let passing = works.iter().filter(|(_, work)| work.in_tree.evidence.failure.is_none());
+        let briefs = authors.iter().any(|author| matches!(author.voice, Voice::Model(_)));
         Ok(Self {
             job,
             layout,
@@ -136,9 +140,7 @@ impl<'a> Dispatcher<'a> {
             ),
             files,
             names: layout.test_names(),
-            accepted: passing
-                .filter_map(|(function, work)| Some((*function, work.in_tree.text()?)))
-                .collect(),
+            accepted: work::accepted(&works),
             works,
             open: BTreeSet::new(),
             requests: JoinSet::new(),
@@ -146,6 +148,7 @@ impl<'a> Dispatcher<'a> {
             turns: BTreeMap::new(),
             unconfirmed: Vec::new(),
             unconfirmed_since: Instant::now(),
+            calls,
             lab_is_busy: false,
             stop: None,
         })
@@ -153,6 +156,7 @@ impl<'a> Dispatcher<'a> {
 
     /// Puts into the plan each function that needs a test, with the authors that have not finished with it.
     fn enlist(&mut self) -> Result<()> {
+        let resumes = self.authors.iter().any(|author| matches!(author.voice, Voice::Agent));
         for (function, work) in &mut self.works {
             let id = &self.job.project.catalog[*function].id;
             if self.job.verdict(*function, &work.in_tree.evidence).0 == Status::Failing {
@@ -162,6 +166,7 @@ impl<'a> Dispatcher<'a> {
                 );
                 continue;
             }
+            let used = (resumes && work.history.settled.is_none()).then(|| work.resume()).flatten();
             if work.is_done(self.job, *function) {
                 continue;
             }
@@ -179,6 +184,7 @@ impl<'a> Dispatcher<'a> {
             if !authors.is_empty() {
                 work.reason = None;
                 self.plan.add(*function, authors);
+                self.plan.resume(*function, used.unwrap_or_default());
                 self.open.insert(*function);
             }
         }
@@ -283,6 +289,12 @@ impl<'a> Dispatcher<'a> {
         if let Err(error) = self.journal.record("", "", Step::Ended { stop: words, usage }) {
             self.stop.get_or_insert(Stop::Fault(format!("{error:#}")));
         }
-        Ended { changes: self.files.changes(), works: self.works, usage, stop: self.stop }
+        Ended {
+            changes: self.files.changes(),
+            works: self.works,
+            usage,
+            stop: self.stop,
+            calls: self.calls,
+        }
     }
 }
