@@ -27,7 +27,9 @@ impl Screened {
             return Err(format!("the test was refused: it {reason}"));
         }
         match candidate.cases.is_empty() {
-            true => Err("the reply holds no test that checks anything".into()),
+            true => {
+                Err("the reply holds no test that checks anything, or it does not parse".into())
+            }
             false => Ok(Self(candidate)),
         }
     }

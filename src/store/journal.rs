@@ -152,7 +152,7 @@ impl History {
             Step::Found { finding } => self.add_finding(finding),
             Step::Paused(paused) => self.paused = Some(paused),
             Step::Passed => self.paused = None,
-            Step::Settled(settled) => self.settled = Some(settled),
+            Step::Settled(settled) => (self.paused, self.settled) = (None, Some(settled)),
             Step::Reopened => *self = Self::default(),
             Step::Started { .. } | Step::Asked { .. } | Step::Wrote { .. } | Step::Ended { .. } => {
             }

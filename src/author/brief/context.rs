@@ -346,7 +346,9 @@ impl Gatherer<'_> {
         for caller in self.callers(function) {
             let body = &catalog[catalog[caller].file].text[catalog[caller].body.clone()];
             if let Some(line) = body.lines().map(str::trim).find(|line| line.contains(&call)) {
-                self.add(format!("// `{}` calls it: {}", catalog[caller].name, clip(line, 160)));
+                let owner = catalog[caller].type_name.as_ref().map(|name| format!("{name}::"));
+                let name = owner.unwrap_or_default() + &catalog[caller].name;
+                self.add(format!("// `{name}` calls it: {}", clip(line, 160)));
             }
         }
     }

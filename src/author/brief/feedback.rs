@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::Feedback;
-use super::text::{clip, tidy};
+use super::text::{clip, is_word, tidy};
 use crate::catalog::{Catalog, FunctionIx, SourceFile};
 use crate::evidence::{Evidence, Fate, Mutant};
 
@@ -35,34 +35,48 @@ pub fn claims(feedback: &Feedback) -> Vec<String> {
 pub struct Gaps<'a> {
     file: &'a SourceFile,
     lines: Vec<u32>,
+    /// How many more lines are missed.
+    unlisted: usize,
     mutants: Vec<&'a Mutant>,
-    numbered: bool,
+    /// Those of the lines that have the same text as another of the function's.
+    alike: Vec<u32>,
+    /// Whether the function is shown beside them.
+    with_source: bool,
 }
 
 impl<'a> Gaps<'a> {
     pub fn new(catalog: &'a Catalog, function: FunctionIx, evidence: &'a Evidence) -> Self {
         let file = &catalog[catalog[function].file];
-        let mut gaps = Self { file, lines: Vec::new(), mutants: Vec::new(), numbered: false };
+        let (lines, mutants, alike) = Default::default();
+        let mut gaps = Self { file, lines, unlisted: 0, mutants, alike, with_source: true };
         // Where nothing runs it, everything is missed, and saying so adds nothing.
         if evidence.reached {
             gaps.lines = evidence.missed_lines().take(LINES).collect();
+            gaps.unlisted = evidence.missed_lines().skip(LINES).count();
             gaps.mutants = most_telling(evidence);
         }
         let changed = gaps.mutants.iter().filter(|it| !it.whole_body).map(|it| it.line);
-        gaps.numbered = gaps.lines.iter().copied().chain(changed).any(|line| {
-            catalog.source_of(function).lines().filter(|it| it.trim() == gaps.text(line)).count()
+        let alike = gaps.lines.iter().copied().chain(changed).filter(|line| {
+            catalog.source_of(function).lines().filter(|it| it.trim() == gaps.text(*line)).count()
                 != 1
         });
+        gaps.alike = alike.collect();
         gaps
+    }
+
+    /// Tells lines that look alike apart by what comes before them, not by numbers.
+    pub fn without_source(self) -> Self {
+        Self { with_source: false, ..self }
     }
 
     /// Whether some line cannot be told from another by its text.
     pub fn need_numbers(&self) -> bool {
-        self.numbered
+        self.with_source && !self.alike.is_empty()
     }
 
     pub fn lines(&self) -> Vec<String> {
-        self.lines.iter().map(|line| self.quote(*line, self.text(*line))).collect()
+        let more = (self.unlisted > 0).then(|| format!("// and {} more", self.unlisted));
+        self.lines.iter().map(|line| self.quote(*line, self.text(*line))).chain(more).collect()
     }
 
     pub fn mutants(&self) -> Vec<String> {
@@ -85,7 +99,14 @@ impl<'a> Gaps<'a> {
 
     fn quote(&self, line: u32, text: &str) -> String {
         let text = clip(text, LINE_BYTES);
-        if self.numbered { format!("{line}| {text}") } else { text }
+        if self.need_numbers() {
+            return format!("{line}| {text}");
+        }
+        let before = (1..line).rev().map(|it| self.text(it)).find(|it| it.contains(is_word));
+        match before.filter(|_| self.alike.contains(&line)) {
+            Some(before) => format!("{text} // after: {}", clip(before, LINE_BYTES)),
+            None => text,
+        }
     }
 
     fn text(&self, line: u32) -> &'a str {

@@ -83,10 +83,8 @@ impl Briefer {
 
     /// Only what is missing, for an author that still has the function's brief before it.
     pub fn answer(&self, function: FunctionIx, feedback: &Feedback) -> Result<String> {
-        let gaps = Gaps::new(&self.catalog, function, &feedback.evidence);
-        let numbered = || excerpt::under_test(&self.catalog, function, 0, SOURCE_BYTES, true);
+        let gaps = Gaps::new(&self.catalog, function, &feedback.evidence).without_source();
         let variables = context! {
-            source => gaps.need_numbers().then(numbered).unwrap_or_default(),
             lookups => self.looked_up(function, feedback),
             problems => feedback::problems(feedback).join("\n\n"),
             claims => feedback::claims(feedback).join("\n\n"),
@@ -105,6 +103,11 @@ impl Briefer {
     /// The source of what a name or path means near a function, or word that there is none.
     pub fn lookup(&self, function: FunctionIx, name: &str) -> String {
         lookup::definitions(&self.catalog, self.catalog[function].module, name)
+    }
+
+    /// As [`Self::lookup`], from the root of the function's crate, so that no module's own meaning wins.
+    pub fn lookup_in_crate(&self, function: FunctionIx, name: &str) -> String {
+        lookup::definitions(&self.catalog, self.catalog.target_of(function).root, name)
     }
 
     /// The parts take their room in the order in which they matter.

@@ -188,6 +188,14 @@ fn a_retry_says_what_is_missing_and_numbers_lines_only_where_they_look_alike() {
 }
 
 #[test]
+fn an_answer_repeats_no_source_and_places_a_line_by_the_one_before() {
+    let briefer = briefer(SOURCE);
+    let answer = briefer.answer(function(&briefer, "fits"), &feedback(24)).unwrap();
+    assert_holds(&answer, &["return false; // after: if ", "// The code gave: false"]);
+    assert!(!answer.contains("pub fn fits"), "{answer}");
+}
+
+#[test]
 fn a_brief_fits_any_budget_and_loses_the_function_last() {
     let long = "    let _größe = 1;\n".repeat(400);
     let briefer = briefer(&SOURCE.replace("    true\n", &format!("{long}    true\n")));

@@ -135,7 +135,7 @@ pub fn lookup(common: &Common, names: &[String]) -> Result<Vec<(String, String)>
     };
     on_parser_stack(|| {
         let briefer = Briefer::new(session.project.catalog.clone(), None)?;
-        Ok(names.iter().map(|name| (name.clone(), briefer.lookup(*near, name))).collect())
+        Ok(names.iter().map(|name| (name.clone(), briefer.lookup_in_crate(*near, name))).collect())
     })
 }
 

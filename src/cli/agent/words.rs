@@ -63,22 +63,27 @@ pub fn definitions(definitions: &[(String, String)]) -> String {
 fn verdict(verdict: &Verdict) -> String {
     let Verdict { id, status, feedback, .. } = verdict;
     let (lines, mutants) = (feedback.evidence.line_share(), feedback.evidence.mutant_share());
-    let (word, lines, mutants) = (json!(status), fraction(lines), fraction(mutants));
-    let word = word.as_str().unwrap_or_default();
-    let mut text = format!("{id}: {word} (lines {lines}, mutants {mutants}).");
+    let mut text = format!("{id}: {}", json!(status).as_str().unwrap_or_default());
+    for (share, what) in [(lines, "lines"), (mutants, "mutants")] {
+        if share.total > 0 && feedback.evidence.reached {
+            text += &format!(", {} {what}", fraction(share));
+        }
+    }
+    text.push('.');
     text += &match (verdict.attempts_left, &verdict.reason) {
         _ if !verdict.tried => " It had left the loop, so this test was not tried.".into(),
         (0, None) => String::new(),
         (0, Some(reason)) => format!(" It takes no more tests: {reason}."),
         (left, _) => format!(" {} left.", count(left as usize, "attempt", "attempts")),
     };
-    // An open claim is among what is missing.
-    let found = verdict.findings.iter().filter(|it| it.kind != FindingKind::ContradictedClaim);
+    let wants_more = verdict.attempts_left > 0 || *status != Status::Pass;
+    // The others are among what is missing.
+    let found =
+        verdict.findings.iter().filter(|it| !wants_more || it.kind == FindingKind::SuspectedBug);
     for finding in found {
         let (kind, observed) = (finding.kind.words(), first_line(&finding.observed));
         text += &format!("\nReported, {kind}: {}\nThe code gave: {observed}", finding.input);
     }
-    let wants_more = verdict.attempts_left > 0 || *status != Status::Pass;
     if verdict.tried && wants_more && !verdict.missing.is_empty() {
         text += &format!("\n{}", verdict.missing);
     }
@@ -125,7 +130,7 @@ pub fn json(answer: &Answer) -> String {
     let briefs: Vec<Value> = answer.briefs.iter().map(brief).collect();
     let verdicts: Vec<Value> = answer.verdicts.iter().map(verdict_json).collect();
     let first = briefs.iter().chain(&verdicts).next().and_then(Value::as_object).cloned();
-    let held = answer.held.iter().map(|(id, lease)| {
+    let held = answer.held.iter().filter(|_| first.is_none()).map(|(id, lease)| {
         json!({"id": id, "agent": lease.agent, "seconds": time_left(lease).as_secs()})
     });
     let Totals { pass, partial, todo, failing, skipped, .. } = answer.totals;

@@ -24,11 +24,11 @@ use crate::lab::Setting;
 use crate::report::{Outcome, Stop, Totals};
 use crate::store::{Journal, Lease, Ledger, Step};
 
-/// Only the longest functions come near it.
-const BRIEF_BYTES: usize = 32_000;
+/// The most that one call's briefs take. Coding agents cut a command's output at about 30,000 characters.
+const SHOWN_BYTES: usize = 26_000;
 
 pub enum Call {
-    /// For the briefs of this many functions.
+    /// For the briefs of at most this many functions.
     Next(usize),
     /// For this function's brief, whoever holds it.
     Again(FunctionIx),
@@ -127,11 +127,11 @@ impl<'a> Round<'a> {
         if calls.waiting.is_empty() {
             ledger.ended = Some(terms.clone());
         }
-        let handed_out =
-            self.lease(Leases { by_id: &mut ledger.leases, agent, now: SystemTime::now() }, call);
+        let leases = Leases { by_id: &mut ledger.leases, agent, now: SystemTime::now() };
+        let submitted = job.judged().filter(|function| self.submitted.contains_key(function));
         let mut answer = Answer {
-            briefs: self.briefs(&handed_out)?,
-            verdicts: self.submitted.keys().map(|it| self.verdict(*it)).collect::<Result<_>>()?,
+            briefs: self.hand_out(leases, call)?,
+            verdicts: submitted.map(|function| self.verdict(function)).collect::<Result<_>>()?,
             open: calls.waiting.len(),
             totals: Totals { skipped: job.selected.skips.len(), ..Totals::default() },
             held: ledger.leases.clone(),
@@ -150,13 +150,15 @@ impl<'a> Round<'a> {
         Ok(answer)
     }
 
-    /// Returns the functions whose briefs the caller gets.
-    fn lease(&self, mut leases: Leases, call: &Call) -> Vec<FunctionIx> {
+    fn hand_out(&self, mut leases: Leases, call: &Call) -> Result<Vec<Brief>> {
         let waits = |function: &FunctionIx| self.ended.calls.waiting.contains_key(function);
         let left: BTreeSet<&str> =
             self.ended.works.keys().filter(|it| !waits(it)).map(|it| self.id(*it)).collect();
         leases.prune(|id| left.contains(id));
-        let handed_out = match call {
+        for function in self.submitted.keys().filter(|function| waits(function)) {
+            leases.grant(self.id(*function), true);
+        }
+        let chosen: Vec<FunctionIx> = match call {
             Call::Next(count) => {
                 let open = self.job.judged().filter(waits);
                 let mut ranked: Vec<_> =
@@ -164,38 +166,48 @@ impl<'a> Round<'a> {
                 ranked.sort_by_key(|(rank, _)| *rank);
                 ranked.into_iter().take(*count).map(|(_, function)| function).collect()
             }
-            Call::Again(function) => Vec::from_iter(Some(*function).filter(waits)),
-            Call::Submit(_) | Call::Status => Vec::new(),
+            Call::Again(function) => Some(*function).into_iter().filter(waits).collect(),
+            Call::Submit(_) | Call::Status => return Ok(Vec::new()),
         };
-        handed_out.iter().for_each(|function| leases.grant(self.id(*function), false));
-        for function in self.submitted.keys().filter(|function| waits(function)) {
-            leases.grant(self.id(*function), true);
-        }
-        handed_out
+        let briefs = self.briefs(chosen)?;
+        briefs.iter().for_each(|brief| leases.grant(&brief.id, false));
+        Ok(briefs)
     }
 
-    fn briefs(&self, functions: &[FunctionIx]) -> Result<Vec<Brief>> {
-        if functions.is_empty() {
-            return Ok(Vec::new());
-        }
+    /// As many of them as an agent can be shown at once, and at least one.
+    fn briefs(&self, functions: Vec<FunctionIx>) -> Result<Vec<Brief>> {
         let (journal, _) = Journal::open(self.setting.scratch.folder())?;
         let accepted = work::accepted(&self.ended.works);
-        let brief = |function: &FunctionIx| {
-            let (work, attempt) = (&self.ended.works[function], self.ended.calls.waiting[function]);
+        let (mut briefs, mut bytes) = (Vec::new(), 0);
+        for function in functions {
+            let (work, attempt) =
+                (&self.ended.works[&function], self.ended.calls.waiting[&function]);
             let request = BriefRequest {
-                function: *function,
+                function,
                 style: Style::Stated,
-                budget: BRIEF_BYTES,
-                feedback: &work.feedback(self.job, *function),
+                budget: SHOWN_BYTES,
+                feedback: &self.needed(work.feedback(self.job, function)),
                 accepted: &accepted,
                 example: None,
             };
-            let (id, text) = (self.id(*function), self.briefer.prompt(&request)?.task);
+            let (id, text) = (self.id(function), self.briefer.prompt(&request)?.task);
+            bytes += text.len();
+            if bytes > SHOWN_BYTES && !briefs.is_empty() {
+                break;
+            }
             let asked = Step::Asked { author: Author::agent().name, attempt, prompt: text.clone() };
             journal.record(id, &work.key, asked)?;
-            Ok(Brief { id: id.into(), attempt, text })
-        };
-        functions.iter().map(brief).collect()
+            briefs.push(Brief { id: id.into(), attempt, text });
+        }
+        Ok(briefs)
+    }
+
+    /// Without the mutants that need not be caught, since enough are. An agent would chase them all.
+    fn needed(&self, mut feedback: Feedback) -> Feedback {
+        if feedback.evidence.mutant_share().reaches(self.job.options.bar.min_mutation_score) {
+            feedback.evidence.mutants.retain(|mutant| mutant.whole_body);
+        }
+        feedback
     }
 
     fn verdict(&self, function: FunctionIx) -> Result<Verdict> {
@@ -210,7 +222,7 @@ impl<'a> Round<'a> {
             reason: work.reason.clone(),
             tried: !calls.inbox.contains_key(&function),
             attempts_left: calls.waiting.get(&function).map_or(0, left),
-            missing: self.briefer.answer(function, &feedback)?,
+            missing: self.briefer.answer(function, &self.needed(feedback.clone()))?,
             feedback,
             findings: work.history.findings.iter().filter(is_new).cloned().collect(),
         })

@@ -166,13 +166,13 @@ impl<'a> Dispatcher<'a> {
                 );
                 continue;
             }
-            let used = (resumes && work.history.settled.is_none()).then(|| work.resume()).flatten();
+            let mut used = resumes.then(|| work.resume()).flatten();
             if work.is_done(self.job, *function) {
                 continue;
             }
             if self.job.options.retry && work.history.settled.is_some() {
                 self.journal.record(id, &work.key, Step::Reopened)?;
-                work.history = Default::default();
+                (work.history, used) = Default::default();
             }
             let unsettled =
                 |author: &usize| {
