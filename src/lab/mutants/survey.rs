@@ -46,6 +46,7 @@ pub fn survey(catalog: &Catalog, index: FunctionIx, first_site: u32) -> Survey {
         mutating: function.trait_name.as_deref() != Some("Drop")
             && !matches!(parsed.sig.safety, syn::Safety::Unsafe(_)),
         literals_left: MAX_LITERALS,
+        around: None,
         texts_matter: true,
         unassigned: HashSet::new(),
         names: HashMap::new(),
@@ -64,6 +65,8 @@ struct Surveyor<'a> {
     probe: u32,
     mutating: bool,
     literals_left: usize,
+    /// The nearest operation or call, which tells one literal from another of the same value.
+    around: Option<Range<usize>>,
     /// False inside an error, whose wording no test should be made to pin.
     texts_matter: bool,
     /// Variables declared without a value, whose assignments the compiler insists on.
@@ -388,7 +391,15 @@ impl Surveyor<'_> {
             && (self.texts_matter || !matches!(literal, Lit::Str(_)))
         {
             self.literals_left -= 1;
-            let action = format!("replace `{}` with `{code}`", shortened(&self.text(literal)));
+            let around = self
+                .around
+                .clone()
+                .filter(|around| around.contains(&self.range(literal).start) && around.len() < 60);
+            let place = around
+                .map(|around| format!(" in `{}`", on_one_line(&self.file.text[around])))
+                .unwrap_or_default();
+            let action =
+                format!("replace `{}` with `{code}`{place}", shortened(&self.text(literal)));
             self.mutate(Form::Value, literal, vec![Change { shown: code.clone(), code, action }]);
         }
     }
@@ -506,7 +517,10 @@ impl Visit<'_> for Surveyor<'_> {
             }
             _ => {}
         }
-        let texts_matter = self.texts_matter;
+        let (texts_matter, around) = (self.texts_matter, self.around.clone());
+        if matches!(expr, Expr::Binary(_) | Expr::Call(_) | Expr::MethodCall(_) | Expr::Index(_)) {
+            self.around = Some(self.range(expr));
+        }
         self.texts_matter &= !callee.to_lowercase().contains("err") && !callee.starts_with("ok_or");
         self.within(!HINTS.contains(&callee.as_str()), |this| match expr {
             Expr::MethodCall(call) => {
@@ -514,7 +528,7 @@ impl Visit<'_> for Surveyor<'_> {
             }
             _ => visit::visit_expr(this, expr),
         });
-        self.texts_matter = texts_matter;
+        (self.texts_matter, self.around) = (texts_matter, around);
     }
 
     fn visit_macro(&mut self, call: &syn::Macro) {

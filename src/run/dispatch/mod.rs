@@ -4,6 +4,7 @@ mod asking;
 mod judging;
 mod listening;
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
@@ -50,7 +51,8 @@ struct Dispatcher<'a> {
     layout: &'a Layout,
     authors: &'a [Author],
     briefer: Option<Briefer>,
-    builtin: Builtin,
+    /// It studies the whole crate first, which a run with nothing to do need not wait for.
+    builtin: LazyCell<Builtin, Box<dyn FnOnce() -> Builtin + 'a>>,
     journal: Arc<Journal>,
     plan: Plan,
     files: Files<'a>,
@@ -132,7 +134,7 @@ impl<'a> Dispatcher<'a> {
             briefer: briefs
                 .then(|| Briefer::new(catalog.clone(), job.options.conventions.clone()))
                 .transpose()?,
-            builtin: Builtin::new(catalog.clone()),
+            builtin: LazyCell::new(Box::new(|| Builtin::new(catalog.clone()))),
             journal: journal.into(),
             plan: Plan::new(
                 job.options.caps,
@@ -235,8 +237,17 @@ impl<'a> Dispatcher<'a> {
         }
     }
 
+    /// A build takes longer in a larger crate, so their number must not grow with it too.
+    fn scale(&self) -> usize {
+        self.works.len().div_ceil(3 * WAVE_SIZE).max(1)
+    }
+
     fn wave_size(&self) -> usize {
-        if self.job.options.caps.time.is_some() { TIMED_WAVE_SIZE } else { WAVE_SIZE }
+        if self.job.options.caps.time.is_some() {
+            TIMED_WAVE_SIZE
+        } else {
+            WAVE_SIZE * self.scale()
+        }
     }
 
     fn next_order(&mut self) -> Option<Order> {
@@ -253,7 +264,8 @@ impl<'a> Dispatcher<'a> {
                 .collect();
         }
         if !self.unconfirmed.is_empty()
-            && (self.ready.is_empty() || self.unconfirmed_since.elapsed() > CONFIRM_EVERY)
+            && (self.ready.is_empty()
+                || self.unconfirmed_since.elapsed() > CONFIRM_EVERY * self.scale() as u32)
         {
             let tests = self
                 .unconfirmed
