@@ -1,11 +1,11 @@
 //! Makes tests, claims and findings out of what an experiment found.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::harness::is_place;
 use super::holes::{self, Hole};
 use super::statement::{Expected, Kind, binders, drop_unused_lets};
-use super::{Candidate, Case, Origin, Statement, Subject, Written, record};
+use super::{Candidate, Case, Origin, Statement, Subject, Written, polish, record};
 use crate::author::Claim;
 use crate::lab::protocol::{Cause, Failure, Instance, Results};
 use crate::patch::Role;
@@ -42,20 +42,24 @@ impl Candidate {
         let mut filled = Filled::default();
         filler.explain_failures(&results.failures, &mut filled);
         let may_record = !open_claim && filled.claims.is_empty();
-        let mut cases: Vec<Case> = Vec::new();
+        let (mut cases, mut made) = (Vec::new(), Vec::new());
+        let mut seen = HashSet::new();
         for instance in results.kept.iter().filter(|instance| may_record || instance.as_written) {
-            let case =
-                Case { statements: filler.recorded(instance, may_record), origin: Origin::Written };
-            let same = |other: &Case| {
-                other.statements.iter().map(|s| &s.text).eq(case.statements.iter().map(|s| &s.text))
-            };
+            let statements = filler.recorded(instance, may_record);
+            let is_authored =
+                instance.as_written && self.cases[instance.case].origin != Origin::Sketched;
             // A call that an author wrote may set up global state for the cases after it.
-            let tells = case.statements.iter().any(Statement::checks)
-                || instance.as_written && case.statements.len() == 1;
-            if tells && !cases.iter().any(same) {
-                cases.push(case);
+            let tells =
+                statements.iter().any(Statement::checks) || is_authored && statements.len() == 1;
+            if !tells || !seen.insert(Vec::from_iter(statements.iter().map(|it| it.text.clone()))) {
+                continue;
+            }
+            match is_authored {
+                true => cases.push(Case { statements, origin: Origin::Written }),
+                false => made.push(statements),
             }
         }
+        cases.extend(polish::polished(made, subject));
         while cases.last().is_some_and(|case| !case.statements.iter().any(Statement::checks)) {
             cases.pop();
         }
@@ -117,11 +121,13 @@ impl Filler<'_> {
     fn instantiated(&self, instance: &Instance) -> Vec<(usize, Statement)> {
         let values: BTreeMap<_, _> =
             instance.values.iter().map(|(hole, value)| (*hole, value)).collect();
+        let Subject { catalog, index } = self.subject;
+        let is_generic = catalog.generics_of(index).any(|generics| !generics.params.is_empty());
         let fill = |number: &usize| {
             let (statement, (first, holes)) =
                 (self.statements.get(*number)?, self.holes.get(*number)?);
-            let mut filled =
-                statement.rewritten(&holes::filled(statement, holes, *first, &values))?;
+            let mut filled = statement
+                .rewritten(&holes::filled(statement, holes, *first, &values, is_generic))?;
             if !instance.as_written {
                 filled.comment.clear();
             }
@@ -136,6 +142,7 @@ impl Filler<'_> {
             statements.iter().flat_map(|(_, statement)| statement.mutable.clone()).collect();
         let mut ambient = false;
         let mut recorded = Vec::new();
+        let last = statements.last().map(|(number, _)| *number);
         for (number, statement) in statements {
             ambient |= syntax::reads_surroundings(&statement.words());
             let (Kind::Check { expected, .. }, Some(actual)) =
@@ -164,6 +171,7 @@ impl Filler<'_> {
                 forms.push(statement.text.clone());
             } else if (unit || mutable.iter().any(|name| statement.uses.contains(name)))
                 && !is_place(actual)
+                && Some(number) != last
             {
                 // Later checks may rest on its effect.
                 forms.push(format!("{actual};"));

@@ -45,7 +45,7 @@ impl Candidate {
     pub fn example(&self) -> String {
         let count = self.cases.first().map_or(0, |case| case.statements.len());
         let plain = |(statement, (first, holes)): (&Statement, (usize, Vec<Hole>))| {
-            holes::filled(statement, &holes, first, &Default::default())
+            holes::filled(statement, &holes, first, &Default::default(), false)
         };
         self.statements()
             .zip(self.holes())

@@ -206,14 +206,22 @@ pub fn opening_edits(holes: &[Hole], first: usize) -> Vec<Edit> {
 }
 
 /// The statement's text with these values in its holes, which are numbered from `first`.
+/// Where the function under test `is_generic`, an empty list may have to name its type.
 pub fn filled(
     statement: &Statement,
     holes: &[Hole],
     first: usize,
     values: &BTreeMap<usize, &Value>,
+    is_generic: bool,
 ) -> String {
     let text = &statement.text;
     let mut edits = Vec::new();
+    let is_full_list = |(hole, number): (&Hole, usize)| {
+        matches!(hole.form, Form::Slice(_) | Form::Vec(_))
+            && values.get(&number).is_none_or(|value| !value.items.is_empty())
+    };
+    let is_inferred =
+        !is_generic && statement.kind != Kind::Let || holes.iter().zip(first..).any(is_full_list);
     for (hole, number) in holes.iter().zip(first..) {
         let value = values.get(&number);
         let is_receiver = text[hole.range.end..].trim_start().starts_with('.')
@@ -230,12 +238,29 @@ pub fn filled(
             edits.push(Edit::replace(hole.range.start..arm.start, open));
             edits.push(Edit::replace(arm.end..hole.range.end, close));
         } else if let Some(value) = value {
-            let new = literal_text(value, &hole.form, &text[hole.range.clone()]);
+            let new = match &hole.form {
+                Form::Slice(suffix) | Form::Vec(suffix) if value.items.is_empty() => {
+                    let is_told = suffix.is_empty()
+                        && !is_receiver
+                        && (is_inferred || value.type_name != "i32");
+                    empty_list(&hole.form, (!is_told).then_some(&value.type_name))
+                }
+                form => literal_text(value, form, &text[hole.range.clone()]),
+            };
             let new = if is_receiver && new.starts_with('-') { format!("({new})") } else { new };
             edits.push(Edit::replace(hole.range.clone(), new));
         }
     }
     splice(text, edits).text
+}
+
+fn empty_list(form: &Form, element: Option<&String>) -> String {
+    match (form, element) {
+        (Form::Vec(_), None) => "vec![]".into(),
+        (Form::Vec(_), Some(element)) => format!("Vec::<{element}>::new()"),
+        (_, None) => "&[]".into(),
+        (_, Some(element)) => format!("&[] as &[{element}]"),
+    }
 }
 
 fn literal_text(value: &Value, form: &Form, written: &str) -> String {
@@ -255,9 +280,9 @@ fn literal_text(value: &Value, form: &Form, written: &str) -> String {
     match (form, value.kind) {
         (Form::Byte, _) => format!("b'{}'", (value.items[0] as u8).escape_ascii()),
         (Form::ByteString, _) => byte_string(value.items.iter().map(|byte| *byte as u8)),
-        (Form::Slice(_), _) if value.items.is_empty() => format!("&[] as &[{}]", value.type_name),
+
         (Form::Slice(suffix), _) => format!("&[{}]", elements(suffix)),
-        (Form::Vec(_), _) if value.items.is_empty() => format!("Vec::<{}>::new()", value.type_name),
+
         (Form::Vec(suffix), _) => format!("vec![{}]", elements(suffix)),
         (Form::Scalar(suffix), protocol::Kind::Int) => number(value.items[0], suffix),
         (Form::Scalar(suffix), protocol::Kind::Float) => {

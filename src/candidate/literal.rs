@@ -3,8 +3,8 @@
 use syn::{Expr, GenericArgument, Lit, PathArguments, Type, UnOp};
 
 use super::Subject;
-use super::record::string;
-use crate::catalog::{FieldStyle, Fields, Shape, Ty, TypeIx, Visibility};
+use super::record::{operand, string};
+use crate::catalog::{Def, FieldStyle, Fields, Shape, Ty, TypeIx, Visibility};
 use crate::syntax::{last_segment, range};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -129,7 +129,8 @@ impl Speller<'_> {
                     Ty::Slice(_) if position == Position::Compared => value,
                     Ty::Slice(_) => format!("{borrow}{value}[..]"),
                     _ if value.starts_with("b\"") => value,
-                    _ => format!("{borrow}{value}"),
+                    _ if value.starts_with(['&', '-']) => format!("{borrow}{value}"),
+                    _ => format!("{borrow}{}", operand(&value)),
                 })
             }
             Ty::Slice(_) | Ty::Array(..) if position == Position::Pattern => None,
@@ -205,9 +206,13 @@ impl Speller<'_> {
                         .iter()
                         .map(|field| integer(&field.expr)?.try_into().ok())
                         .collect::<Option<_>>()?;
-                    let [seconds, nanos] = parts[..] else { return None };
+                    let since = match parts[..] {
+                        [seconds, nanos] => seconds * 1_000_000_000 + nanos,
+                        // Windows counts tenths of a microsecond from 1601.
+                        [intervals] => intervals.checked_sub(116_444_736_000_000_000)? * 100,
+                        _ => return None,
+                    };
                     let epoch = self.std_type("time", "UNIX_EPOCH");
-                    let since = seconds * 1_000_000_000 + nanos;
                     Some(if since == 0 {
                         epoch
                     } else {
@@ -222,8 +227,10 @@ impl Speller<'_> {
 
     /// A name of std's, in full where the crate has an item of its own by that name.
     fn std_type(&self, module: &str, name: &str) -> String {
-        let own = self.subject.catalog.definition(self.subject.function().module, name);
-        if own.is_empty() { name.into() } else { format!("std::{module}::{name}") }
+        let (catalog, from) = (self.subject.catalog, self.subject.function().module);
+        let path = format!("std::{module}::{name}");
+        let is_imported = catalog.resolve(from, name) == Def::External(path.clone());
+        if is_imported || catalog.definition(from, name).is_empty() { name.into() } else { path }
     }
 
     fn duration(&self, nanos: u128) -> String {

@@ -10,6 +10,7 @@ mod harness;
 mod holes;
 mod imports;
 mod literal;
+mod polish;
 mod read;
 mod record;
 mod repair;

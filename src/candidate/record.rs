@@ -8,6 +8,7 @@ use super::holes::is_operand;
 use super::literal::{Position, Speller};
 use crate::catalog::Ty;
 use crate::lab::protocol::{Leaf, Observation, READABLE_LENGTH, Wrapper};
+use crate::syntax::range;
 
 /// Past this, the value's own text reads better than its literal.
 const SHORT_LITERAL: usize = 70;
@@ -110,6 +111,17 @@ impl Recorder<'_> {
         ))
     }
 
+    fn negated(&self, condition: &str) -> String {
+        // With a `ne` of its own, `!=` would not run the crate's `eq`.
+        let has_ne = self.speller.subject.catalog.functions.iter().any(|it| it.name == "ne");
+        match syn::parse_str(condition) {
+            Ok(Expr::Binary(equal)) if matches!(equal.op, syn::BinOp::Eq(_)) && !has_ne => {
+                format!("{} != {}", &condition[range(&equal.left)], &condition[range(&equal.right)])
+            }
+            _ => format!("!{}", operand(condition)),
+        }
+    }
+
     fn plain(&self, actual: &str, borrowed: bool) -> Vec<String> {
         let receiver = operand(actual);
         let debug = self.leaf.debug.as_deref();
@@ -118,7 +130,7 @@ impl Recorder<'_> {
         }
         match (self.leaf.type_name.as_str(), debug) {
             ("bool", Some("true")) => return vec![format!("assert!({actual});")],
-            ("bool", Some("false")) => return vec![format!("assert!(!{receiver});")],
+            ("bool", Some("false")) => return vec![format!("assert!({});", self.negated(actual))],
             (name, _) if name.contains('*') || name.contains("NonNull") || name.contains("fn(") => {
                 return Vec::new();
             }
@@ -143,7 +155,9 @@ impl Recorder<'_> {
             let by_reference =
                 borrowed && !literal.as_ref().is_some_and(|literal| literal.starts_with('"'));
             forms.extend(literal.map(|literal| {
-                format!("assert_eq!({actual}, {}{literal});", if by_reference { "&" } else { "" })
+                let literal =
+                    if by_reference { format!("&{}", operand(&literal)) } else { literal };
+                format!("assert_eq!({actual}, {literal});")
             }));
         }
         forms.extend(
@@ -166,7 +180,7 @@ impl Recorder<'_> {
     }
 }
 
-fn operand(expr: &str) -> String {
+pub fn operand(expr: &str) -> String {
     match syn::parse_str::<Expr>(expr) {
         Ok(parsed) if !is_operand(&parsed) => format!("({expr})"),
         _ => expr.into(),
@@ -181,6 +195,7 @@ fn is_steady(text: &str) -> bool {
     text.len() <= READABLE_LENGTH
         && !text.match_indices("0x").any(address)
         && !text.contains("tv_sec")
+        && !text.contains("intervals: ")
         && !text.contains("os error")
 }
 
@@ -198,20 +213,25 @@ fn is_short(number: f64) -> bool {
 }
 
 fn float_check(actual: &str, number: f64, type_name: &str) -> String {
-    let (digits, tolerance) = if type_name == "f32" { (5, "1e-4") } else { (10, "1e-9") };
-    let rounded = format!("{number:.digits$e}").parse().unwrap_or(number);
-    let literal =
-        super::literal::float(if number.abs() > 1e300 { number } else { rounded }, type_name, "");
+    let (digits, tolerance, near) =
+        if type_name == "f32" { (4, "1e-4", 0.01..10.0) } else { (6, "1e-6", 0.001..1000.0) };
+    let is_near = near.contains(&number.abs());
+    let rounded = match is_near {
+        true => format!("{number:.digits$}"),
+        false => format!("{number:.digits$e}"),
+    };
+    let rounded = rounded.parse().ok().filter(|_| number.abs() < 1e38).unwrap_or(number);
+    let literal = super::literal::float(rounded, type_name, "");
     let left = if actual.starts_with(['-', '*']) { actual.into() } else { operand(actual) };
-    match number.abs() {
+    match is_near {
         _ if number.is_nan() => format!("assert!({}.is_nan());", operand(actual)),
         _ if number.fract() == 0.0 && is_short(number) || number.is_infinite() => {
             format!("assert_eq!({actual}, {literal});")
         }
-        0.001..10.0 if number < 0.0 => {
+        true if number < 0.0 => {
             format!("assert!(({left} + {}).abs() < {tolerance});", &literal[1..])
         }
-        0.001..10.0 => format!("assert!(({left} - {literal}).abs() < {tolerance});"),
-        _ => format!("assert!(({left} / {literal} - 1.0).abs() < {tolerance});"),
+        true => format!("assert!(({left} - {literal}).abs() < {tolerance});"),
+        false => format!("assert!(({left} / {literal} - 1.0).abs() < {tolerance});"),
     }
 }

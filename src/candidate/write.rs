@@ -155,7 +155,12 @@ impl Written {
             {
                 source.text.push('\n');
             }
-            for statement in &case.statements {
+            for (at, statement) in case.statements.iter().enumerate() {
+                let rebinds = statement
+                    .binds
+                    .iter()
+                    .any(|name| case.statements[..at].iter().any(|it| it.binds.contains(name)));
+                source.text.extend((rebinds && case.statements[at - 1].checks()).then_some('\n'));
                 statement.comment.lines().for_each(|line| source.text += &format!("    {line}\n"));
                 source.push_plain(Part::Statement(number), &statement.text);
                 number += 1;

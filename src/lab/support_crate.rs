@@ -13,7 +13,7 @@ macro_rules! sources {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("support/", $name)))),*] };
 }
 
-const SOURCES: [(&str, &str); 11] = sources![
+const SOURCES: [(&str, &str); 12] = sources![
     "lib.rs",
     "drive.rs",
     "holes.rs",
@@ -24,6 +24,7 @@ const SOURCES: [(&str, &str); 11] = sources![
     "stand_in.rs",
     "switch.rs",
     "trial.rs",
+    "variety.rs",
     "vary.rs"
 ];
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::case::{self, Angle, Imports, VARIANTS, Written};
-use super::knowledge::{Effect, Example, Knowledge, Route, Usage, examples};
+use super::knowledge::{Effect, Example, Knowledge, Route, Source, Usage, examples};
 use crate::catalog::*;
 
 /// Every case costs compile time.
@@ -69,6 +69,12 @@ impl Planner<'_> {
         let record = &knowledge.catalog[self.goal];
         (self.cases, self.imports) = Default::default();
 
+        if round == 0 && self.counts_on_callers() {
+            self.callers(round, 3);
+            if !self.cases.is_empty() {
+                return;
+            }
+        }
         let direct = Route { entry: self.goal, through: Vec::new() };
         let is_direct = knowledge.is_safe_to_call(self.goal) && self.call(&direct, round, 3);
         self.examples(examples(&record.docs).iter(), 2);
@@ -86,6 +92,23 @@ impl Planner<'_> {
             let is_related = |it: &&Example| it.mentions(&record.name) && it.mentions(owner);
             self.examples(knowledge.examples.iter().filter(is_related), 2);
         }
+    }
+
+    /// Whether it is a helper whose inputs likely have to agree with each other, as made-up ones would not.
+    fn counts_on_callers(&self) -> bool {
+        let record = &self.knowledge.catalog[self.goal];
+        let is_forged = |ty: &Ty| {
+            let Some(index) = ty.local() else { return false };
+            let has_parts = matches!(&self.knowledge.catalog[index].shape, Shape::Struct(it) if it.list.len() > 2);
+            has_parts
+                && self
+                    .knowledge
+                    .producers(index)
+                    .iter()
+                    .all(|it| matches!(it.source, Source::Literal))
+        };
+        !record.public
+            && (record.signature.params.len() > 2 || record.signature.inputs().any(is_forged))
     }
 
     fn callers(&mut self, round: usize, wanted: usize) {

@@ -13,6 +13,7 @@ mod shrink;
 mod stand_in;
 mod switch;
 mod trial;
+mod variety;
 mod vary;
 
 pub use drive::drive;

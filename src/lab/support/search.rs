@@ -276,20 +276,23 @@ impl<'a> Search<'a> {
         }
         let mut chosen = self.cover(&wanted);
         chosen.truncate(MAX_CASES);
+        let mut found = Vec::new();
         for (input, gains) in chosen {
             // A shrunk case may do the work of one that comes later.
             let gains = &gains & &wanted;
             if gains.is_empty() {
                 continue;
             }
-            let input = self.shrink(input, &gains, kept.is_empty());
-            let trial = self.run(&input);
-            self.find_unstable(&input, &trial, STABILITY_RUNS);
-            if self.asserts(&input, &trial) {
+            let input = self.shrink(input, &gains, kept.is_empty() && found.is_empty());
+            if let Some((input, trial)) = self.settled(input) {
                 wanted = &wanted - &self.gains(&input, &trial, &wanted);
-                kept.push(self.instance(&input, trial));
+                found.push((input, trial));
             }
         }
+        if kept.is_empty() && self.experiment.search {
+            found = self.rounded_out(found);
+        }
+        kept.extend(found.into_iter().map(|(input, trial)| self.instance(&input, trial)));
         let mut panics = Vec::new();
         for (place, input) in std::mem::take(&mut self.panics).into_iter().take(MAX_PANICS) {
             let input = self.shrink_panic(input, &place);
@@ -299,6 +302,13 @@ impl<'a> Search<'a> {
             );
         }
         (kept, panics)
+    }
+
+    /// The input with its run, if that asserts on something which stays the same.
+    pub fn settled(&mut self, input: Input) -> Option<(Input, Trial)> {
+        let trial = self.run(&input);
+        self.find_unstable(&input, &trial, STABILITY_RUNS);
+        self.asserts(&input, &trial).then_some((input, trial))
     }
 
     /// Few of the inputs found that attain all that any does, in the order found, each with its share.

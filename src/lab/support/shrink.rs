@@ -1,5 +1,7 @@
 //! Makes an input that the search found read well, without losing what it attains.
 
+use std::collections::BTreeSet;
+
 use crate::holes::Hole;
 use crate::protocol::*;
 use crate::search::{Gains, Search, same};
@@ -19,10 +21,16 @@ impl<'a> Search<'a> {
         };
         let input = self.simplify_values(input, &attains);
         let before = self.run(&input);
+        // Two views that give one text are one check, and a mere yes or no adds little to a value.
         let checks = |search: &Self, trial: &Trial| {
-            trial.seen.iter().filter(|seen| search.recordable(seen)).count()
+            let values = trial.seen.iter().filter(|seen| search.recordable(seen));
+            let values = values.map(|seen| &seen.observation.value);
+            let texts = values
+                .filter(|value| value.type_name != "bool")
+                .filter_map(|value| value.display.as_deref().or(value.readable()));
+            texts.collect::<BTreeSet<_>>().len()
         };
-        let least_checks = checks(self, &before).min(if leading { 2 } else { 1 });
+        let least_checks = checks(self, &before).min(if leading { 2 } else { 0 });
         let input = self.drop_statements(input, &|search, input, trial| {
             let unchanged =
                 || trial.seen.iter().all(|seen| before.seen.iter().any(|old| same(old, seen)));
@@ -30,7 +38,8 @@ impl<'a> Search<'a> {
                 && (!leading || unchanged())
                 && attains(search, input, trial)
         });
-        self.simplify_values(input, &attains)
+        let input = self.simplify_values(input, &attains);
+        self.rename_characters(input, &attains)
     }
 
     pub fn shrink_panic(&mut self, input: Input, place: &str) -> Input {
@@ -94,16 +103,52 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Swaps an odd character for an unused letter in every text at once, as they may have to agree on it.
+    fn rename_characters(&mut self, mut input: Input, holds: Holds<'_, 'a>) -> Input {
+        let texts = |input: &Input| -> Vec<(usize, Value)> {
+            input.values.clone().into_iter().filter(|(_, value)| value.kind == Kind::Text).collect()
+        };
+        let used: BTreeSet<i128> =
+            texts(&input).into_iter().flat_map(|(_, text)| text.items).collect();
+        let letters = ('a' as i128..='z' as i128).filter(|letter| !used.contains(letter));
+        let odd = used.iter().filter(|code| !(32..127).contains(*code));
+        for (odd, letter) in odd.zip(letters) {
+            let mut attempt = input.clone();
+            for (index, mut text) in texts(&input) {
+                text.items.iter_mut().filter(|code| *code == odd).for_each(|code| *code = letter);
+                attempt.set(index, text);
+            }
+            if self.holds(&attempt, holds) {
+                input = attempt;
+            }
+        }
+        input
+    }
+
     /// What could stand in for `value` and reads better, the best first.
     fn simpler_values(&self, hole: &Hole, value: &Value) -> Vec<Value> {
         let seeds = self.varier.seeds_for(hole);
         let mut values = vec![hole.written.clone()];
         values.extend(seeds.iter().cloned());
         values.extend(nearby(value).into_iter().filter_map(|items| fit(hole, items)));
+        // A text that is nearly one of the crate's own reads better than a shorter one that is like nothing.
+        let is_text = matches!(value.kind, Kind::Text | Kind::List) && is_textual(value);
+        let models = [&hole.written]
+            .into_iter()
+            .chain(&seeds)
+            .filter(|seed| is_text && seed.items.len() > 4);
+        let model = models.min_by_key(|seed| distance(&seed.items, &value.items));
+        let closer = model.into_iter().flat_map(|model| closer(&value.items, &model.items));
+        values.extend(closer.filter_map(|items| fit(hole, items)));
+        let as_variation = |value: &Value| {
+            model.map_or(u64::MAX, |model| {
+                4 + 4 * distance(&model.items, &value.items) + oddness(value) / 8
+            })
+        };
         let cost = |value: &Value| match value {
             _ if *value == hole.written => 0,
-            _ if seeds.contains(value) => 1 + oddness(value) / 3,
-            _ => 2 + oddness(value),
+            _ if seeds.contains(value) => 1 + oddness(value) / if is_text { 8 } else { 3 },
+            _ => as_variation(value).min(2 + oddness(value)),
         };
         let mut values: Vec<(u64, Value)> =
             values.into_iter().map(|value| (cost(&value), value)).collect();
@@ -161,6 +206,38 @@ fn shorter_or_plainer(value: &Value) -> Vec<Vec<i128>> {
         }
     }
     sequences
+}
+
+/// `items` with a start, an end or one item of the model's.
+fn closer(items: &[i128], model: &[i128]) -> Vec<Vec<i128>> {
+    let mut sequences = Vec::new();
+    for at in 0..items.len().min(model.len()) {
+        let (own_end, model_end) = (items.len() - at, model.len() - at);
+        sequences.extend([
+            [&model[..at], &items[at..]].concat(),
+            [&items[..at], &model[at..]].concat(),
+            [&items[..own_end], &model[model_end..]].concat(),
+            [&model[..model_end], &items[own_end..]].concat(),
+            [&items[..at], &[model[at]], &items[at + 1..]].concat(),
+        ]);
+    }
+    sequences.sort();
+    sequences.dedup();
+    sequences
+}
+
+/// How many items must be added, removed or replaced to make one sequence of the other.
+fn distance(first: &[i128], second: &[i128]) -> u64 {
+    let mut row: Vec<u64> = (0..=second.len() as u64).collect();
+    for item in first {
+        let mut diagonal = row[0];
+        row[0] += 1;
+        for (at, other) in second.iter().enumerate() {
+            let best = (diagonal + u64::from(item != other)).min(row[at].min(row[at + 1]) + 1);
+            diagonal = std::mem::replace(&mut row[at + 1], best);
+        }
+    }
+    row[second.len()]
 }
 
 fn is_textual(value: &Value) -> bool {

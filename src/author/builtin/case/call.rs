@@ -121,7 +121,14 @@ impl<'a> Case<'a> {
             let is_exact = is_overloaded
                 || is_open(&declared.ty) && !self.is_fixed_by_type(instance, &declared.ty);
             let argument_of = Some((call.function, position));
-            self.value(&param.ty, Slot { name: &param.name, argument_of, is_exact, is_kept })
+            let value =
+                self.value(&param.ty, Slot { name: &param.name, argument_of, is_exact, is_kept })?;
+            Some(match value.strip_suffix("[..]") {
+                Some(array) if !is_overloaded && takes_array(instance.generic, &declared.ty) => {
+                    array.replacen("&b\"", "b\"", 1)
+                }
+                _ => value,
+            })
         };
         params.map(build).collect()
     }
@@ -271,6 +278,13 @@ fn owned_part(ty: &Ty) -> &Ty {
         Ty::Ref { to, .. } if !to.is("str") && !matches!(**to, Ty::Slice(_) | Ty::Dyn(_)) => to,
         _ => ty,
     }
+}
+
+/// Whether a parameter that is given a slice would take a reference to an array as well.
+fn takes_array(callable: &Callable, declared: &Ty) -> bool {
+    let mut bounds = callable.generics.predicates.iter().filter(|(subject, _)| subject == declared);
+    matches!(declared, Ty::Ref { to, .. } if matches!(**to, Ty::Slice(_)))
+        || bounds.any(|(_, bound)| bound.name == "AsRef")
 }
 
 /// Whether the compiler can tell a parameter from the arguments of a call.

@@ -72,8 +72,8 @@ impl Case<'_> {
             _ => self.call_and_observe(&instance, receiver.as_ref())?,
         }
         // A borrower comes after what it borrows, and must be done with first.
-        for variable in std::mem::take(&mut self.draft.lent).iter().rev() {
-            self.inspect(variable, true);
+        while let Some(variable) = self.draft.lent.pop() {
+            self.inspect(&variable, true);
         }
         Some(())
     }
@@ -81,6 +81,10 @@ impl Case<'_> {
     fn call_and_observe(&mut self, instance: &Instance, receiver: Option<&Variable>) -> Option<()> {
         let call = &instance.concrete;
         let text = self.call(instance, receiver)?;
+        if let Some(consumed) = call.receiver.as_ref().filter(|ty| Access::of(ty) == Access::Owned)
+        {
+            self.note_moved(consumed);
+        }
         let is_repeatable = self.observe(&text, &call.output);
         if is_repeatable && call.receiver.as_ref().map(Access::of) == Some(Access::Mutable) {
             let repeats = match (call.output == Ty::UNIT, call.params.is_empty()) {
@@ -102,7 +106,11 @@ impl Case<'_> {
         {
             self.inspect(receiver?, false);
         }
-        if !self.draft.statements.iter().any(|it| it.starts_with("assert_eq!"))
+        if !self
+            .draft
+            .statements
+            .iter()
+            .any(|it| it.starts_with("assert_eq!") || it.starts_with("drop("))
             && self.draft.lent.is_empty()
             && call.output != Ty::UNIT
         {

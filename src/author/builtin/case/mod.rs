@@ -101,8 +101,9 @@ struct Draft {
     names: Vec<String>,
     /// The variables that were lent mutably, whose final state is worth a look.
     lent: Vec<Variable>,
-    /// How many literals of each kind were written, so that the next one differs.
-    turns: BTreeMap<LiteralKind, usize>,
+    /// How many literals of each kind were written, so that the next one differs. Those from the
+    /// crate's examples are counted by parameter, so that the arguments of one call belong together.
+    turns: BTreeMap<(LiteralKind, Option<(FunctionIx, usize)>), usize>,
     awaits: bool,
     /// The integer type that the counter of the loop being written has taken.
     counter: Option<Ty>,
@@ -205,8 +206,8 @@ impl<'a> Case<'a> {
         Some(name)
     }
 
-    fn next_turn(&mut self, kind: LiteralKind) -> usize {
-        let turn = self.draft.turns.entry(kind).or_default();
+    fn next_turn(&mut self, kind: LiteralKind, parameter: Option<(FunctionIx, usize)>) -> usize {
+        let turn = self.draft.turns.entry((kind, parameter)).or_default();
         std::mem::replace(turn, *turn + 1)
     }
 }

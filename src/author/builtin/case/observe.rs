@@ -23,14 +23,6 @@ impl Case<'_> {
             (_, Some(inside)) if self.angle.is_large && is_long(inside) => {
                 self.record(&format!("{}.map(|value| value.len())", operand(expression)));
             }
-            // Its `Debug` text differs between platforms.
-            _ if ty.peeled().is("SystemTime") || inside.is_some_and(|it| it.is("SystemTime")) => {
-                let since =
-                    format!("duration_since({}).unwrap()", self.external("std::time::UNIX_EPOCH"));
-                let view =
-                    if inside.is_some() { format!("map(|time| time.{since})") } else { since };
-                self.record(&format!("{}.{view}", operand(expression)));
-            }
             _ if self.is_plain(ty, 0) && !self.is_struct(inside.unwrap_or(ty)) => {
                 self.record(expression)
             }
@@ -229,9 +221,31 @@ impl Case<'_> {
         let is_moved = used.is_some_and(|it| {
             self.knowledge.callable(it).receiver.as_ref().map(Access::of) == Some(Access::Owned)
         });
-        if !is_moved && self.knowledge.borrows(&variable.ty) && self.has(&variable.ty, "Drop") {
+        if is_moved {
+            self.note_moved(&variable.ty);
+        } else if self.holds_loan(&variable.ty) {
             self.say(format!("drop({});", variable.name));
         }
+    }
+
+    /// The search may leave out the statement that moves a value, so its loans never surely end.
+    pub(super) fn note_moved(&mut self, ty: &Ty) {
+        if self.holds_loan(ty) {
+            self.draft.lent.clear();
+        }
+    }
+
+    /// Whether what a value borrows stays borrowed until it is dropped.
+    fn holds_loan(&self, ty: &Ty) -> bool {
+        let has_field_to_drop = |index: TypeIx| match &self.catalog[index].shape {
+            Shape::Struct(fields) => fields
+                .list
+                .iter()
+                .any(|field| matches!(field.ty, Ty::Local(..)) && self.has(&field.ty, "Drop")),
+            _ => false,
+        };
+        self.knowledge.borrows(ty)
+            && (self.has(ty, "Drop") || ty.local().is_some_and(has_field_to_drop))
     }
 
     fn is_struct(&self, ty: &Ty) -> bool {

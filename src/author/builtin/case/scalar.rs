@@ -50,7 +50,7 @@ impl Case<'_> {
         let fits = |number: &u128| {
             number.checked_shr(bits - u32::from(type_name.starts_with('i'))).unwrap_or(0) == 0
         };
-        let turn = self.next_turn(LiteralKind::Integer);
+        let turn = self.next_turn(LiteralKind::Integer, None);
         let used = self.used(LiteralKind::Integer, slot);
         let is_constructor =
             slot.argument_of.is_some_and(|it| self.catalog[it.0].signature.receiver.is_none());
@@ -110,8 +110,8 @@ impl Case<'_> {
     }
 
     fn literal(&mut self, kind: LiteralKind, slot: Slot, plain: &[&str]) -> String {
-        let turn = self.next_turn(kind);
         let used = self.used(kind, slot);
+        let turn = self.next_turn(kind, slot.argument_of.filter(|_| !used.is_empty()));
         // Later examples tend to show what fails.
         let used = &used[..used.len().min(3)];
         if used.is_empty() {

@@ -207,9 +207,10 @@ impl Case<'_> {
             |name: &String| called.iter().any(|it| it.owner == Owner::Free && it.name == *name);
         let is_free =
             |name: &String| name != "i" && !self.draft.names.contains(name) && !is_called(name);
-        let second = if self.draft.names.iter().any(|it| it == hint) { "other" } else { "the" };
+        let is_taken = self.draft.names.iter().any(|it| it == hint);
+        let second = if is_taken { format!("other_{hint}") } else { "value".to_owned() };
         let numbered = (2..).map(|number| format!("{hint}_{number}"));
-        let mut names = [hint.to_owned(), format!("{second}_{hint}")].into_iter().chain(numbered);
+        let mut names = [hint.to_owned(), second].into_iter().chain(numbered);
         let name = names.find(is_free).unwrap_or_default();
         self.draft.names.push(name.clone());
         name

@@ -80,7 +80,8 @@ impl Case<'_> {
             (_, "SystemTime") => {
                 let (epoch, duration) =
                     (self.external("std::time::UNIX_EPOCH"), self.external("std::time::Duration"));
-                return Some(format!("{epoch} + {duration}::new(1_500_000_000, 0)"));
+                let since = ["from_secs(1_500_000_000)", "new(1_500_000_000, 500)"];
+                return any(since.map(|since| format!("{epoch} + {duration}::{since}")).into());
             }
             ("io", "Error") => {
                 let kind = self.plain("std::io::ErrorKind", "ErrorKind", slot)?;
