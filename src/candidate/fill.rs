@@ -7,6 +7,7 @@ use super::holes::{self, Hole};
 use super::statement::{Expected, Kind, binders, drop_unused_lets};
 use super::{Candidate, Case, Origin, Statement, Subject, Written, polish, record};
 use crate::author::Claim;
+use crate::catalog::{Def, FunctionIx, TypeIx};
 use crate::lab::protocol::{Cause, Failure, Instance, Results};
 use crate::patch::Role;
 use crate::syntax::{self, on_one_line};
@@ -186,8 +187,26 @@ impl Filler<'_> {
         while recorded.len() > 1 && recorded.last().is_some_and(|last| !last.checks()) {
             recorded.pop();
         }
+        self.keep_effects(&mut recorded, &mutable);
         drop_unused_lets(&mut recorded);
         recorded
+    }
+
+    /// A `let` that has lost its checks may still have changed a variable that later ones rest on.
+    fn keep_effects(&self, statements: &mut [Statement], mutable: &[String]) {
+        for at in (0..statements.len()).rev() {
+            let Some((statement, later)) = statements[at..].split_first_mut() else { continue };
+            let is_used = |name: &String| later.iter().any(|it| it.uses.contains(name));
+            let changes =
+                |name: &String| is_used(name) && !polish::only_looks(statement, name, self.subject);
+            let is_unused =
+                !statement.binds.iter().any(|name| name.starts_with('_') || is_used(name));
+            if is_unused
+                && mutable.iter().filter(|name| statement.uses.contains(*name)).any(changes)
+            {
+                *statement = without_binding(statement.clone());
+            }
+        }
     }
 
     fn explain_failures(&self, failures: &[Failure], filled: &mut Filled) {
@@ -244,6 +263,29 @@ impl Filler<'_> {
         )
     }
 
+    /// Private code may count on its callers for input that the search made up, and the panic may be
+    /// one that a caller on the way documents.
+    fn could_surprise_a_user(&self, statements: &[Statement]) -> bool {
+        let (catalog, function) = (self.subject.catalog, self.subject.function());
+        let is_private_type = |word: &String| {
+            let mut types = (0..catalog.types.len())
+                .map(TypeIx)
+                .filter(|it| catalog[*it].name == *word)
+                .peekable();
+            types.peek().is_some() && types.all(|it| !catalog.is_exported(&Def::Type(it)))
+        };
+        let called = statements.last().map(Statement::words).unwrap_or_default();
+        let warns = |index: FunctionIx| {
+            let other = &catalog[index];
+            other.type_name == function.type_name
+                && called.contains(&other.name)
+                && Subject { catalog, index }.panic_documented()
+        };
+        function.public
+            && !statements.iter().flat_map(Statement::words).any(|word| is_private_type(&word))
+            && !catalog.function_indexes().any(warns)
+    }
+
     fn explain_panic(&self, instance: &Instance, may_record: bool, filled: &mut Filled) {
         let Some(failure) = &instance.panic else { return };
         let statements =
@@ -252,8 +294,7 @@ impl Filler<'_> {
         // Overflow checks depend on the profile.
         let overflow = failure.message.ends_with("with overflow");
         if !self.subject.panic_documented() || overflow {
-            // A private function may count on its callers for input that the search made up.
-            if self.subject.function().public && !self.subject.panic_documented() {
+            if !self.subject.panic_documented() && self.could_surprise_a_user(&statements) {
                 filled.panic.get_or_insert(panic(&statements, failure));
             }
             return;
@@ -263,9 +304,13 @@ impl Filler<'_> {
         // What follows is often a `Debug` text, or numbers that std may word differently.
         let expected = expected.split_once(": ").map_or(&*expected, |(start, _)| start);
         let attribute = Some(format!("#[should_panic(expected = {expected:?})]"));
+        // Messages that differ only further on name their input.
+        let opening = |attribute: &Option<String>| {
+            attribute.iter().flat_map(|it| it.chars()).take(44).collect::<String>()
+        };
         if (may_record || instance.as_written)
             && !expected.is_empty()
-            && filled.tests.iter().all(|test| test.attribute != attribute)
+            && filled.tests.iter().all(|test| opening(&test.attribute) != opening(&attribute))
         {
             filled.tests.push(self.written(
                 Role::Companion,
@@ -303,11 +348,17 @@ fn needed_for_last(statements: Vec<Statement>) -> Vec<Statement> {
 }
 
 fn as_plain_calls(mut statements: Vec<Statement>) -> Vec<Statement> {
-    let last = statements.pop().map(|last| match last.text.split_once(" = ") {
-        Some((_, value)) if last.kind == Kind::Let => last.rewritten(value).unwrap_or(last),
-        _ => last,
-    });
+    let last = statements.pop().map(without_binding);
     statements.into_iter().chain(last).map(as_plain_call).collect()
+}
+
+fn without_binding(statement: Statement) -> Statement {
+    match statement.text.split_once(" = ") {
+        Some((_, value)) if statement.kind == Kind::Let => {
+            statement.rewritten(value).unwrap_or(statement)
+        }
+        _ => statement,
+    }
 }
 
 fn as_plain_call(statement: Statement) -> Statement {

@@ -251,7 +251,7 @@ pub fn filled(
             edits.push(Edit::replace(hole.range.clone(), new));
         }
     }
-    splice(text, edits).text
+    splice(text, edits).text.replace("String::from(\"\")", "String::new()")
 }
 
 fn empty_list(form: &Form, element: Option<&String>) -> String {

@@ -41,7 +41,7 @@ const ALLOC_NAMES: [(&str, &str); 7] = [
     ("vec", "vec"),
 ];
 
-const PRELUDE: &str = "Ok Err Some None Option Result Default Self Box String Vec Iterator IntoIterator From Into Clone drop";
+pub const PRELUDE: &str = "Ok Err Some None Option Result Default Self Box String Vec Iterator IntoIterator From Into Clone drop";
 
 pub fn paths(import: &syn::ItemUse) -> Vec<String> {
     let path = |(segments, name): (Vec<String>, Option<String>)| match name {

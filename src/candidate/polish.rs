@@ -10,13 +10,17 @@ use super::holes::is_operand;
 use super::statement::Kind;
 use super::{Case, Origin, Statement, Subject, extract};
 use crate::catalog::Ty;
+use crate::patch::{Edit, splice};
 use crate::syntax::{self, range};
 
 /// rustfmt breaks a longer chain of calls into a line for each.
 const MAX_INLINED: usize = 60;
 
 pub fn polished(cases: Vec<Vec<Statement>>, subject: Subject) -> Vec<Case> {
-    let mut cases: Vec<_> = cases.into_iter().map(|case| inlined(&case).unwrap_or(case)).collect();
+    let mut cases: Vec<_> = cases
+        .into_iter()
+        .map(|case| inlined(&case).unwrap_or_else(|| plainly_named(case)))
+        .collect();
     let openings: Vec<String> = cases.iter().map(|case| case[0].text.clone()).collect();
     cases.sort_by_cached_key(|case| openings.iter().position(|text| *text == case[0].text));
 
@@ -50,14 +54,42 @@ pub fn polished(cases: Vec<Vec<Statement>>, subject: Subject) -> Vec<Case> {
 /// A case of `let`s and one check as that check alone, if it is still short.
 fn inlined(case: &[Statement]) -> Option<Vec<Statement>> {
     let (check, lets) = case.split_last().filter(|(last, _)| last.checks())?;
-    let mut forms: Vec<String> =
-        [&check.text].into_iter().chain(&check.fallbacks).cloned().collect();
+    let mut check = check.clone();
     for statement in lets.iter().rev() {
         let (name, value) = plain_let(statement)?;
-        forms = forms.iter().map(|form| substituted(form, name, value)).collect::<Option<_>>()?;
+        check = in_every_form(&check, |form| substituted(form, name, value))?;
     }
-    let check = check.rewritten(&forms.remove(0))?;
-    (check.subject()?.len() <= MAX_INLINED).then(|| vec![Statement { fallbacks: forms, ..check }])
+    (check.subject()?.len() <= MAX_INLINED).then(|| vec![check])
+}
+
+/// With `item` for an `other_item` or an `item_2` whose namesake the search has left out.
+fn plainly_named(mut case: Vec<Statement>) -> Vec<Statement> {
+    for name in case.iter().flat_map(|it| it.binds.clone()).collect::<Vec<_>>() {
+        let unnumbered =
+            name.rsplit_once('_').filter(|it| it.1.parse::<u8>().is_ok()).map(|it| it.0);
+        let plain = name.strip_prefix("other_").or(unnumbered).filter(|plain| {
+            syn::parse_str::<syn::Ident>(plain).is_ok()
+                && case.iter().all(|it| {
+                    !it.uses.contains(*plain) && !it.binds.iter().any(|bound| bound == plain)
+                })
+        });
+        let Some(plain) = plain else { continue };
+        let rename = |text: &str| {
+            let edits = places_in(text, &name)?.into_iter().map(|at| Edit::replace(at, plain));
+            Some(splice::<()>(text, edits.collect()).text)
+        };
+        let renamed: Option<_> = case.iter().map(|it| in_every_form(it, rename)).collect();
+        case = renamed.unwrap_or(case);
+    }
+    case
+}
+
+fn in_every_form(
+    statement: &Statement,
+    change: impl Fn(&str) -> Option<String>,
+) -> Option<Statement> {
+    let fallbacks = statement.fallbacks.iter().map(|form| change(form)).collect::<Option<_>>()?;
+    Some(Statement { fallbacks, ..statement.rewritten(&change(&statement.text)?)? })
 }
 
 /// The two sides of `let name = value;`.
@@ -69,18 +101,21 @@ fn plain_let(statement: &Statement) -> Option<(&str, &str)> {
 
 /// The text with the value for the one use of the name, if nothing could change its meaning.
 fn substituted(text: &str, name: &str, value: &str) -> Option<String> {
-    let words = syntax::words_in(text);
-    let is_captured = |word: &String| word.ends_with('"') && word.contains(&format!("{{{name}"));
     let is_simple = is_operand(&syn::parse_str::<Expr>(value).ok()?) && !value.contains('{');
     // Clippy takes `a() == a()` for a mistake.
-    if !is_simple || text.contains(value) || words.iter().any(|it| it == "|" || is_captured(it)) {
+    if !is_simple || text.contains(value) || syntax::words_in(text).iter().any(|it| it == "|") {
         return None;
     }
-    let [place] = &places_of(name, text.parse().ok()?)?[..] else { return None };
+    let [place] = &places_in(text, name)?[..] else { return None };
     Some(format!("{}{value}{}", &text[..place.start], &text[place.end..]))
 }
 
-/// Where a variable is named. `None` if that is inside braces, where it may be a field's name too.
+/// Where a variable is named. `None` if a format string captures it, or it is inside braces, where
+/// it may be a field's name too.
+fn places_in(text: &str, name: &str) -> Option<Vec<Range<usize>>> {
+    places_of(name, text.parse().ok()?).filter(|_| !text.contains(&format!("{{{name}")))
+}
+
 fn places_of(name: &str, tokens: TokenStream) -> Option<Vec<Range<usize>>> {
     let mut places = Vec::new();
     let mut is_member = false;
@@ -121,7 +156,8 @@ fn setups(case: &[Statement], subject: Subject) -> Vec<Range<usize>> {
     starts.filter_map(setup).collect()
 }
 
-fn only_looks(statement: &Statement, name: &str, subject: Subject) -> bool {
+/// Whether it surely neither changes nor moves the variable.
+pub fn only_looks(statement: &Statement, name: &str, subject: Subject) -> bool {
     let takes_shared_self = |method: &str| {
         let namesakes = subject.catalog.functions.iter().filter(|it| it.name == method);
         let mut receivers = namesakes.filter_map(|it| it.signature.receiver.as_ref()).peekable();
@@ -185,6 +221,11 @@ mod tests {
         ] {
             check(case, case);
         }
+    }
+
+    #[test]
+    fn a_second_name_becomes_the_first_when_that_is_free() {
+        check("let other_n = f(); assert!(g(other_n, other_n));", "let n = f(); assert!(g(n, n));");
     }
 
     #[test]

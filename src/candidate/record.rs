@@ -21,9 +21,7 @@ pub fn forms(actual: &str, seen: &Observation, subject: Subject) -> Vec<String> 
     let method = |name: &str| format!("assert!({receiver}.{name}());");
     let (variant, unwrap, test) = match seen.wrapper {
         Wrapper::Plain => return recorder.plain(actual, false),
-        Wrapper::Items if seen.value.debug.as_deref() == Some("[]") => {
-            return vec![format!("assert_eq!({receiver}.count(), 0);")];
-        }
+
         Wrapper::Items => return recorder.plain(&format!("{receiver}.collect::<Vec<_>>()"), false),
         Wrapper::FirstItems => {
             return recorder.plain(&format!("{receiver}.take(4).collect::<Vec<_>>()"), false);
@@ -48,7 +46,11 @@ pub fn forms(actual: &str, seen: &Observation, subject: Subject) -> Vec<String> 
         forms.extend(literal.map(|literal| format!("assert_eq!({actual}, {variant}({literal}));")));
     }
     let is_error = seen.wrapper == Wrapper::Err;
-    let pattern = recorder.pattern(is_error).filter(|_| !seen.value.comparable || is_error);
+    // The text of structs within structs is all internals.
+    let is_tangled = recorder.text().is_none()
+        && seen.value.debug.as_ref().is_some_and(|text| text.matches('{').count() > 1);
+    let pattern =
+        recorder.pattern(is_error || is_tangled).filter(|_| !seen.value.comparable || is_error);
     forms.extend(
         pattern.map(|pattern| format!("assert!(matches!({actual}, {variant}({pattern})));")),
     );
@@ -147,7 +149,10 @@ impl Recorder<'_> {
         }
         let mut forms = Vec::new();
         if matches!(debug, Some("[]" | "{}")) {
-            forms.push(format!("assert!({receiver}.is_empty());"));
+            forms.push(match actual.strip_suffix(".collect::<Vec<_>>()") {
+                Some(iterator) => format!("assert_eq!({iterator}.count(), 0);"),
+                None => format!("assert!({receiver}.is_empty());"),
+            });
         }
         if self.leaf.comparable {
             let literal =
@@ -163,10 +168,13 @@ impl Recorder<'_> {
         forms.extend(
             self.pattern(false).map(|pattern| format!("assert!(matches!({actual}, {pattern}));")),
         );
-        forms.extend(
-            self.text()
-                .map(|text| format!("assert_eq!({receiver}.to_string(), {});", string(text))),
-        );
+        forms.extend(self.text().map(|text| {
+            format!(
+                "assert_eq!({}.to_string(), {});",
+                operand(actual.trim_start_matches('*')),
+                string(text)
+            )
+        }));
         let format = match syn::parse_str::<syn::Ident>(actual) {
             Ok(_) if self.speller.captures_in_format() => format!("format!(\"{{{actual}:?}}\")"),
             _ => format!("format!(\"{{:?}}\", {actual})"),

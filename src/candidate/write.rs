@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::statement::Kind;
 use super::{Candidate, Subject, imports, read};
+use crate::catalog::{Def, TraitIx};
 use crate::patch::{Role, Spliced, TestItem, Values, splice};
 use crate::syntax;
 
@@ -140,6 +141,9 @@ impl Written {
         imports::tidy(candidate, subject);
         let words = candidate.words();
         candidate.imports.retain(|path| imports::may_be_needed(path, &words, subject));
+        if !may_need_glob(candidate, &words, subject) {
+            candidate.imports.retain(|path| !(path.starts_with("crate::") && path.ends_with('*')));
+        }
     }
 
     pub fn source(&self, name: &str, subject: Subject) -> Source {
@@ -176,4 +180,26 @@ impl Written {
         let values = if recorded { Values::Recorded } else { Values::Stated };
         TestItem { text: self.source(&name, subject).text, name, role: self.role, values }
     }
+}
+
+/// Whether it names something that it has no import for, or a method of one of the crate's public traits.
+fn may_need_glob(candidate: &Candidate, words: &[String], subject: Subject) -> bool {
+    let (catalog, module) = (subject.catalog, subject.function().module);
+    let is_known = |word: &str| {
+        catalog.in_scope(module, word)
+            || imports::PRELUDE.split(' ').any(|known| known == word)
+            || candidate.imports.iter().any(|path| imports::name(path) == word)
+    };
+    let is_of_trait = |word: &str| {
+        let traits = (0..catalog.traits.len()).map(TraitIx);
+        traits
+            .filter(|it| catalog[*it].methods.iter().any(|method| method.name == word))
+            .any(|it| catalog.is_exported(&Def::Trait(it)))
+    };
+    words.windows(3).any(|three| match [&*three[0], &three[1], &three[2]] {
+        ["." | "::", word, _] => is_of_trait(word),
+        [_, "std" | "core" | "crate", _] => false,
+        [_, word, "(" | "::"] => word.starts_with(char::is_alphabetic) && !is_known(word),
+        [_, word, _] => word.starts_with(char::is_uppercase) && !is_known(word),
+    })
 }

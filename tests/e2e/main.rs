@@ -4,6 +4,7 @@
 pub mod support;
 
 mod agents;
+mod builtin;
 mod exec;
 mod gate;
 mod providers;

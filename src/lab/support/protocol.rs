@@ -286,7 +286,17 @@ impl Leaf {
     /// The text that a test could assert on.
     pub fn readable(&self) -> Option<&str> {
         let texts = [self.debug.as_deref(), self.display.as_deref()];
-        texts.into_iter().flatten().find(|text| text.len() <= READABLE_LENGTH)
+        texts
+            .into_iter()
+            .flatten()
+            .find(|text| text.len() <= READABLE_LENGTH || self.is_byte_text(text))
+    }
+
+    /// Whether it is a list of bytes that a test can write as `b"…"`, which is shorter.
+    fn is_byte_text(&self, text: &str) -> bool {
+        let is_text = |number: &str| matches!(number.parse::<u8>(), Ok(b'\n' | b' '..=b'~'));
+        self.type_name.contains("u8")
+            && text.trim_matches(['[', ']'].as_slice()).split(", ").all(is_text)
     }
 }
 

@@ -153,7 +153,12 @@ impl<'a> Search<'a> {
         self.remember(&input, &trial);
         // One statement that panics need not waste the others.
         while let Some(failure) = &trial.failure {
-            if failure.cause == Cause::FunctionPanicked && !self.panics.contains_key(&trial.place) {
+            let is_own_check = trial.failed_in_test()
+                && self.experiment.cases[input.case].assertions.contains(&failure.statement);
+            if failure.cause == Cause::FunctionPanicked
+                && !is_own_check
+                && !self.panics.contains_key(&trial.place)
+            {
                 self.panics.insert(trial.place.clone(), input.clone());
             }
             let switchable = trial.statements.last() == Some(&(failure.statement, false));

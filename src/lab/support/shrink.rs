@@ -31,11 +31,13 @@ impl<'a> Search<'a> {
             texts.collect::<BTreeSet<_>>().len()
         };
         let least_checks = checks(self, &before).min(if leading { 2 } else { 0 });
+        let telling = leading.then(|| self.first_to_follow_input(&input, &before)).flatten();
         let input = self.drop_statements(input, &|search, input, trial| {
             let unchanged =
                 || trial.seen.iter().all(|seen| before.seen.iter().any(|old| same(old, seen)));
             checks(search, trial) >= least_checks
                 && (!leading || unchanged())
+                && telling.iter().all(|statement| !input.off.contains(statement))
                 && attains(search, input, trial)
         });
         let input = self.simplify_values(input, &attains);
@@ -60,14 +62,19 @@ impl<'a> Search<'a> {
     }
 
     fn drop_statements(&mut self, mut input: Input, holds: Holds<'_, 'a>) -> Input {
-        let statements = self.run(&input).statements;
-        for (statement, _) in statements.into_iter().rev().filter(|(_, binds)| !binds) {
-            input.off.insert(statement);
-            if !self.holds(&input, holds) {
-                input.off.remove(&statement);
+        // One statement may be needed only to undo another.
+        loop {
+            let (statements, before) = (self.run(&input).statements, input.off.len());
+            for (statement, _) in statements.into_iter().rev().filter(|(_, binds)| !binds) {
+                input.off.insert(statement);
+                if !self.holds(&input, holds) {
+                    input.off.remove(&statement);
+                }
+            }
+            if input.off.len() == before {
+                return input;
             }
         }
-        input
     }
 
     fn simplify_values(&mut self, mut input: Input, holds: Holds<'_, 'a>) -> Input {

@@ -3,12 +3,13 @@
 
 use crate::protocol::*;
 use crate::search::{Search, same};
-use crate::trial::{Input, Seen, Trial};
+use crate::trial::{Input, Seen, Trial, state};
 
 const MAX_TRIED: usize = 120;
-/// A test with more cases needs no padding, but may still lack a kind of outcome.
-const FEW_CASES: usize = 2;
+const NEIGHBOURS_COMPARED: usize = 16;
+/// A longer case is not worth repeating for another kind of outcome, or for just another value.
 const MAX_STATEMENTS: usize = 6;
+const MAX_STATEMENTS_FOR_VALUE: usize = 2;
 
 impl Search<'_> {
     /// `kept` with the additions, and with ordinary use before what fails.
@@ -16,8 +17,7 @@ impl Search<'_> {
         let Some((leading, trial)) = kept.first() else { return kept };
         let mut tried = Vec::new();
         if trial.statements.len() <= MAX_STATEMENTS {
-            for input in self.varier.sweep(leading, &trial.holes).into_iter().rev().take(MAX_TRIED)
-            {
+            for input in self.neighbours(leading, trial).take(MAX_TRIED) {
                 let trial = self.run(&input);
                 tried.extend(self.asserts(&input, &trial).then_some((input, trial)));
             }
@@ -28,7 +28,11 @@ impl Search<'_> {
                 let mut known = kept.iter().filter_map(|(_, trial)| self.result(trial));
                 let is_wanted = match wants_any_value {
                     false => known.all(|old| outcome(old) != outcome(new)),
-                    true => kept.len() < FEW_CASES && known.all(|old| !same(old, new)),
+                    true => {
+                        kept.len() == 1
+                            && trial.statements.len() <= MAX_STATEMENTS_FOR_VALUE
+                            && known.all(|old| !same(old, new))
+                    }
                 };
                 if is_wanted {
                     let statement = new.statement;
@@ -42,6 +46,28 @@ impl Search<'_> {
         kept
     }
 
+    /// The first check whose value changes with the input, which says more than one that never does.
+    pub fn first_to_follow_input(&mut self, input: &Input, trial: &Trial) -> Option<usize> {
+        let others: Vec<Trial> = self
+            .neighbours(input, trial)
+            .take(NEIGHBOURS_COMPARED)
+            .map(|input| self.run(&input))
+            .collect();
+        let follows = |seen: &&Seen| {
+            let mut again = others.iter().flat_map(|other| &other.seen);
+            seen.after_entry
+                && self.recordable(seen)
+                && again.any(|other| other.statement == seen.statement && !same(other, seen))
+        };
+        trial.seen.iter().find(follows).map(|seen| seen.statement)
+    }
+
+    /// Plausible inputs that differ from this one in one hole.
+    fn neighbours(&self, input: &Input, trial: &Trial) -> impl Iterator<Item = Input> {
+        let sweep = self.varier.sweep(input, &trial.holes).into_iter().rev();
+        nudged(input, &trial.holes).into_iter().chain(sweep).filter(is_modest)
+    }
+
     /// The first value that a test would assert on.
     fn result<'t>(&self, trial: &'t Trial) -> Option<&'t Seen> {
         trial.seen.iter().find(|seen| seen.after_entry && self.recordable(seen))
@@ -53,6 +79,26 @@ impl Search<'_> {
         input.off.extend(trial.statements.iter().map(|it| it.0).filter(|it| *it > last));
         input
     }
+}
+
+/// The input with one number a little greater, for each number.
+fn nudged(input: &Input, holes: &[usize]) -> Vec<Input> {
+    let nudge = |index: &usize| {
+        let number = Some(input.get(*index)).filter(|value| value.kind == Kind::Int)?.items[0];
+        let mut input = input.clone();
+        input.set(*index, Value::new(Kind::Int, vec![number.checked_add(3)?]));
+        Some(input)
+    };
+    holes.iter().filter_map(nudge).collect()
+}
+
+/// Whether no text in it is much longer than the one that it stands in for.
+fn is_modest(input: &Input) -> bool {
+    let state = state();
+    input
+        .values
+        .iter()
+        .all(|(index, value)| value.items.len() <= state.holes[index].written.items.len() + 10)
 }
 
 /// The kind of a result: its variant, and which way a test or a comparison went.

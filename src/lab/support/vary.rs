@@ -1,6 +1,6 @@
 //! Makes new inputs from old ones, with the crate's own literals as the dictionary.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use crate::holes::Hole;
@@ -10,6 +10,7 @@ use crate::trial::{Input, state};
 const MAX_TEXT: usize = 72;
 const MAX_LIST: usize = 48;
 const SWEEP_LIMIT: usize = 500;
+const SEEDS_BEFORE_EXTREMES: usize = 10;
 const COMMON_INTEGERS: [i128; 12] = [0, 1, 2, 3, 5, 10, -1, -5, 100, 255, 1000, 1_000_000];
 const COMMON_FLOATS: [f64; 14] = [
     0.0,
@@ -50,7 +51,7 @@ impl Input {
         };
     }
 
-    fn get(&self, index: usize) -> Value {
+    pub fn get(&self, index: usize) -> Value {
         self.values.get(&index).cloned().unwrap_or_else(|| state().holes[&index].written.clone())
     }
 }
@@ -82,6 +83,29 @@ pub fn float_value(number: f64) -> Vec<i128> {
 
 fn code_points(text: &str) -> Vec<i128> {
     text.chars().map(|c| c as i128).collect()
+}
+
+/// The written text with one of its numbers, wherever that occurs, at zero, large, huge or gone.
+fn extremes(hole: &Hole) -> Vec<Value> {
+    let items = if hole.written.kind == Kind::Text { &hole.written.items[..] } else { &[] };
+    let numbers: BTreeSet<&[i128]> =
+        items.split(|code| !(48..=57).contains(code)).filter(|it| !it.is_empty()).collect();
+    let with = |new: &str| {
+        let new = code_points(new);
+        numbers.iter().filter_map(move |old| fit(hole, replaced(items, old, &new)))
+    };
+    ["0", "99", "", "99999999999999999999"].into_iter().flat_map(with).collect()
+}
+
+/// `items` with `new` wherever `old` is, for the parts of a text that have to agree.
+fn replaced(mut items: &[i128], old: &[i128], new: &[i128]) -> Vec<i128> {
+    let mut result = Vec::new();
+    while let Some(first) = items.first() {
+        let is_old = !old.is_empty() && items.starts_with(old);
+        result.extend_from_slice(if is_old { new } else { std::slice::from_ref(first) });
+        items = &items[if is_old { old.len() } else { 1 }..];
+    }
+    result
 }
 
 impl<'a> Varier<'a> {
@@ -151,9 +175,8 @@ impl<'a> Varier<'a> {
         for index in holes {
             let hole = state().holes[index].clone();
             ranked.extend(
-                self.seeds_for(&hole)
-                    .into_iter()
-                    .enumerate()
+                (self.seeds_for(&hole).into_iter().enumerate())
+                    .chain((SEEDS_BEFORE_EXTREMES..).zip(extremes(&hole)))
                     .map(|(rank, seed)| (rank, *index, seed)),
             );
         }
@@ -271,7 +294,10 @@ impl<'a> Varier<'a> {
             false => self.integer(hole, items.get(start).map_or(0, |item| *item)),
         };
         let next = (start + 1).min(items.len());
-        let (range, new) = match self.below(13) {
+        // Up to where the same item comes again, which for a delimiter is one field.
+        let again = items[next..].iter().position(|item| *item == items[start]);
+        let field_end = again.map_or(items.len(), |at| next + at);
+        let (range, new) = match self.below(16) {
             0 | 1 => (start..start, vec![element]),
             2 | 3 => (start..next, vec![element]),
             4 => (start..end, Vec::new()),
@@ -283,6 +309,11 @@ impl<'a> Varier<'a> {
             10 => {
                 let donor = self.seed(hole);
                 (start..items.len(), donor[self.below(donor.len() + 1)..].to_vec())
+            }
+            11 => (start..field_end, items[start..field_end].repeat(2 * self.below(2))),
+            12 | 13 => {
+                let (word, new) = self.replace_word(hole, &items, start);
+                (0..items.len(), replaced(&items, &items[word], &new))
             }
             _ => self.replace_word(hole, &items, start),
         };

@@ -106,14 +106,8 @@ impl Case<'_> {
         {
             self.inspect(receiver?, false);
         }
-        if !self
-            .draft
-            .statements
-            .iter()
-            .any(|it| it.starts_with("assert_eq!") || it.starts_with("drop("))
-            && self.draft.lent.is_empty()
-            && call.output != Ty::UNIT
-        {
+        let is_unseen = self.draft.statements.last().is_some_and(|it| it.starts_with("let "));
+        if is_unseen && self.draft.lent.is_empty() {
             // Nothing of the result can be named, but the lab may still find a way to show it.
             let name = self.draft.names.last()?.clone();
             self.record(&name);

@@ -219,6 +219,19 @@ fn any(mut arms: Vec<String>) -> Option<String> {
     if arms.len() > 1 { Some(format!("any!({})", arms.join(", "))) } else { arms.pop() }
 }
 
+/// About how long some code is once each choice in it is down to its first arm.
+fn plain_length(code: &str) -> usize {
+    let Some((before, arms)) = code.split_once("any!(") else { return code.len() };
+    let mut depth = 0;
+    let mut ends = arms.char_indices().filter(|(_, mark)| {
+        depth += i32::from("([{".contains(*mark)) - i32::from(")]}".contains(*mark));
+        depth < 0 || depth == 0 && *mark == ','
+    });
+    let first = ends.next().map_or(arms.len(), |(at, _)| at);
+    let after = ends.find(|(_, mark)| *mark == ')').map_or("", |(at, _)| &arms[at + 1..]);
+    before.len() + plain_length(&arms[..first]) + plain_length(after)
+}
+
 /// An expression that a method call or `&` can be put on.
 fn operand(expression: &str) -> String {
     use syn::Expr::{Binary, Cast, Closure, Range, Reference, Unary};

@@ -26,7 +26,8 @@ impl Case<'_> {
             _ if self.is_plain(ty, 0) && !self.is_struct(inside.unwrap_or(ty)) => {
                 self.record(expression)
             }
-            (_, Some(inside)) if self.angle.unwraps => {
+            // The fields and getters of such a struct come first, and the whole result second.
+            (_, Some(inside)) if self.angle.unwraps != self.is_opaque(inside) => {
                 let is_debug = ty.children().get(1).is_none_or(|error| self.has(error, "Debug"));
                 let unwrapped = format!(
                     "{}{}.unwrap()",
@@ -87,10 +88,12 @@ impl Case<'_> {
         let value = ty.peeled();
         if self.has(value, "Iterator") && Access::of(ty) == Access::Owned {
             return if is_spent {
+                self.note_moved(value);
                 self.drain(name, value)
             };
         }
-        if self.is_shown(value) {
+        let statements = self.draft.statements.len();
+        if self.is_shown(value) && !self.is_opaque(value) {
             self.record(name);
         }
         if self.has(value, "Display") && !self.is_plain(value, 0) {
@@ -123,9 +126,24 @@ impl Case<'_> {
                 .take(MAX_FIELDS)
                 .for_each(|field| self.record(&format!("{name}.{}", field.name)));
         }
+        if self.is_shown(value) && self.is_opaque(value) {
+            self.record(name);
+        }
         if is_spent && Access::of(ty) == Access::Owned {
             self.finish(variable, index, shown == 0);
+            if self.draft.statements.len() == statements {
+                self.try_out(variable, index);
+            }
         }
+    }
+
+    /// A value with nothing to look at shows itself in use.
+    fn try_out(&mut self, variable: &Variable, index: TypeIx) {
+        let is_telling = |it: &FunctionIx| {
+            self.catalog[*it].public && self.knowledge.callable(*it).output != Ty::UNIT
+        };
+        let methods: Vec<_> = self.knowledge.methods(index).filter(is_telling).collect();
+        methods.into_iter().find_map(|method| self.get(variable, method));
     }
 
     /// Looks at what an iterator gives.
@@ -169,11 +187,14 @@ impl Case<'_> {
         let mut getters: Vec<_> = self.knowledge.methods(index).filter(is_getter).collect();
         getters.sort_by_key(|function| {
             let record = &self.catalog[*function];
-            let shows_all =
-                ["iter", "as_str", "as_slice", "as_bytes", "get_ref", "len", "capacity"]
-                    .contains(&record.name.as_str());
+            let shows_all = ["iter", "as_str", "as_slice", "as_bytes", "get_ref", "capacity"]
+                .contains(&record.name.as_str());
             let score = self.kinship(*function)
                 + 3 * usize::from(shows_all)
+                + 2 * usize::from(
+                    record.name == "len"
+                        || matches!(record.signature.output.peeled(), Ty::Param(_)),
+                )
                 + 2 * usize::from(record.public);
             std::cmp::Reverse(score + usize::from(!record.signature.output.is("bool")))
         });
@@ -250,6 +271,14 @@ impl Case<'_> {
 
     fn is_struct(&self, ty: &Ty) -> bool {
         ty.local().is_some_and(|index| matches!(self.catalog[index].shape, Shape::Struct(_)))
+    }
+
+    /// Whether it is a struct that could be recorded whole only as a `Debug` text.
+    fn is_opaque(&self, ty: &Ty) -> bool {
+        self.is_struct(ty)
+            && !self.is_plain(ty.peeled(), 0)
+            && !self.has(ty.peeled(), "Display")
+            && !self.has(ty.peeled(), "Iterator")
     }
 
     /// Whether a blank has some way to show it, though perhaps too long a one.

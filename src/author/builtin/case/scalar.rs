@@ -147,16 +147,16 @@ impl Case<'_> {
             .self_ty(function)
             .and_then(Ty::local)
             .map_or("", |ty| &self.catalog[ty].docs);
-        given
-            .or_else(|| {
-                of_kind(
-                    &mut usages
-                        .iter()
-                        .filter(|_| !owner.is_empty())
-                        .flat_map(|it| it.given_to(owner)),
-                )
-            })
-            .or_else(|| of_kind(&mut quoted_in(&record.docs).iter().chain(&quoted_in(made))))
-            .unwrap_or_default()
+        let to_type =
+            || usages.iter().filter(|_| !owner.is_empty()).flat_map(|it| it.given_to(owner));
+        let mut used = given
+            .or_else(|| of_kind(&mut to_type()))
+            .or_else(|| of_kind(&mut quoted_in(&record.docs).iter()))
+            .unwrap_or_default();
+        let described = of_kind(&mut quoted_in(made).iter().filter(|it| !used.contains(&it.text)));
+        used.extend(
+            described.into_iter().flatten().filter(|_| record.signature.receiver.is_none()),
+        );
+        used
     }
 }

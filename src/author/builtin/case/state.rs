@@ -1,7 +1,7 @@
 //! The calls that bring a fresh value into a state worth testing.
 
 use super::value::Access;
-use super::{Case, Mode, VARIANTS, Variable};
+use super::{Case, Mode, VARIANTS, Variable, plain_length};
 use crate::catalog::*;
 
 /// The first words of methods that add to a value, the most usual first.
@@ -9,6 +9,9 @@ const GROWERS: [&str; 14] = [
     "insert", "push", "add", "append", "put", "write", "enqueue", "record", "register", "update",
     "feed", "set", "extend", "next",
 ];
+
+/// How long a call may be and still be made three times.
+const MAX_REPEATED: usize = 90;
 
 impl Case<'_> {
     /// Whether values of the type are built up by calls rather than made whole.
@@ -23,9 +26,11 @@ impl Case<'_> {
 
     fn changes_receiver(&self, function: FunctionIx) -> bool {
         let callable = self.knowledge.callable(function);
-        let is_operator = callable.of_trait.as_ref().is_some_and(|it| it.local.is_none())
-            && self.grower_rank(function).is_none();
-        let is_view = self.knowledge.borrows(&callable.output)
+        let is_operator = callable.of_trait.as_ref().is_some_and(|it| {
+            it.path.contains("ops::") || it.local.is_none() && self.grower_rank(function).is_none()
+        });
+        let is_view = (self.knowledge.borrows(&callable.output)
+            || callable.output.peeled().is("str"))
             && callable.output.local() != callable.self_ty.as_ref().and_then(Ty::local);
         match callable.receiver.as_ref().map(Access::of) {
             _ if is_operator => false,
@@ -53,6 +58,15 @@ impl Case<'_> {
         Some(if GROWERS[rank] == name { rank } else { rank + GROWERS.len() })
     }
 
+    /// Whether it seems to add to a collection, whatever it is called.
+    fn stores_input(&self, function: FunctionIx) -> bool {
+        let members = &self.knowledge.body(function).members;
+        !self.catalog[function].signature.params.is_empty()
+            && ["push", "push_back", "push_str", "insert", "entry"]
+                .iter()
+                .any(|it| members.contains(*it))
+    }
+
     /// Offers a few calls on a variable. The search keeps those that matter.
     pub(super) fn build_state(&mut self, variable: &Variable) {
         let Some(index) =
@@ -71,7 +85,13 @@ impl Case<'_> {
             growers.retain(|it| self.catalog[*it].public);
             others.retain(|it| self.catalog[*it].public);
         }
+        // The case makes that very call, and looks at what it gives.
+        growers
+            .retain(|it| *it != self.route.entry || !self.catalog[*it].signature.params.is_empty());
         growers.sort_by_key(|it| self.grower_rank(*it));
+        if growers.is_empty() {
+            growers.extend(others.extract_if(.., |it| self.stores_input(*it)).take(1));
+        }
         let outer = (self.building.len(), self.draft.lent.len());
         self.building.push(index);
         let main = growers.iter().position(|it| self.fill(variable, *it).is_some());
@@ -117,8 +137,10 @@ impl Case<'_> {
         let name = &self.catalog[function].name;
         let replaces = name.starts_with("set")
             || name == "insert" && self.knowledge.borrows(variable.ty.peeled());
-        let is_repeatable = has_input && !replaces;
+        let start = self.draft.statements.len();
         self.change(variable, function, false)?;
+        let length: usize = self.draft.statements[start..].iter().map(|it| plain_length(it)).sum();
+        let is_repeatable = has_input && !replaces && length < MAX_REPEATED;
         (0..if is_repeatable { 2 } else { 0 })
             .try_for_each(|_| self.change(variable, function, false))
     }

@@ -1,8 +1,11 @@
 //! An expression of any type, and the variables that references need.
 
-use super::{Case, MAX_VALUES, Mode, Slot, Variable, operand};
+use super::{Case, MAX_VALUES, Mode, Slot, Variable, operand, plain_length};
 use crate::author::builtin::generics::primitive;
 use crate::catalog::*;
+
+/// A longer argument gets a variable.
+const MAX_ARGUMENT: usize = 55;
 
 /// What a case will do with a value.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,7 +51,14 @@ impl Case<'_> {
             Ty::Local(..) if !slot.name.is_empty() && self.deserves_variable(ty) => {
                 Some(self.variable(ty, slot, Access::Owned)?.name)
             }
-            Ty::Local(..) => Some(self.local(ty, slot, Access::Owned)?.0),
+            Ty::Local(..) => {
+                let value = self.local(ty, slot, Access::Owned)?.0;
+                let is_long = slot.argument_of.is_some() && plain_length(&value) > MAX_ARGUMENT;
+                is_long
+                    .then(|| self.bind(&self.name_for(ty), false, &value))
+                    .flatten()
+                    .or(Some(value))
+            }
             Ty::External(..) => self
                 .scalar(ty, slot)
                 .or_else(|| self.attempt(|case| case.standard(ty, slot)))
@@ -118,8 +128,15 @@ impl Case<'_> {
     fn reference(&mut self, to: &Ty, mutable: bool, slot: Slot) -> Option<String> {
         // A reader is made of its input, which is then one level down.
         let is_outermost = self.building.len() <= usize::from(slot.is_exact && slot.is_kept);
-        let is_long =
-            self.angle.is_large && is_outermost && !self.mode.is_inline && !self.mode.is_brief;
+        let is_static = slot.argument_of.is_some_and(|(function, _)| {
+            let record = &self.catalog[function];
+            self.catalog[record.file].text[record.span.start..record.body.start].contains("'static")
+        });
+        let is_long = self.angle.is_large
+            && is_outermost
+            && !is_static
+            && !self.mode.is_inline
+            && !self.mode.is_brief;
         match to {
             Ty::Slice(of) if mutable => self.mutable_slice(of, slot),
             Ty::Slice(of) if of.is("u8") && is_long => {
