@@ -4,6 +4,7 @@
 
 mod bodies;
 mod operators;
+mod shapes;
 mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -1,5 +1,7 @@
 //! Walks one function's body for the places to probe and to mutate.
 
+mod changes;
+
 use std::collections::{HashMap, HashSet};
 use std::ops::{Range, RangeInclusive};
 
@@ -7,23 +9,17 @@ use quote::ToTokens;
 use syn::visit::{self, Visit};
 use syn::{BinOp, Block, Expr, Lit, Pat, Stmt, UnOp};
 
-use super::{Form, Site, Survey, bodies, operators};
+use self::changes::{Change, shortened};
+use super::shapes::{
+    NEVER_RUN, callee, is_constant, never_runs, outer_attributes, statement_callee,
+};
+use super::{Form, Site, Survey, bodies};
 use crate::catalog::{Catalog, Cfg, Function, FunctionIx, SourceFile};
 use crate::evidence::{Fate, Mutant};
 use crate::syntax::{self, last_segment, on_one_line, without_parentheses, words_of};
 
-/// A variant repeats its operands, so the text of a long chain would grow with its square.
-const MAX_REPEATED_BYTES: usize = 1_200;
 /// A table's literals would outweigh the function's logic.
 const MAX_LITERALS: usize = 24;
-const NEVER_RUN: [&str; 6] = [
-    "unreachable",
-    "unimplemented",
-    "todo",
-    "handle_alloc_error",
-    "unreachable_unchecked",
-    "abort",
-];
 /// Their arguments change only speed or wording, and so does leaving them out.
 const HINTS: [&str; 7] =
     ["with_capacity", "reserve", "reserve_exact", "shrink_to_fit", "expect", "drop", "forget"];
@@ -74,13 +70,6 @@ struct Surveyor<'a> {
     names: HashMap<String, u32>,
 }
 
-/// A variant's code, what it does in words, and the text to show in the original's place.
-struct Change {
-    code: String,
-    action: String,
-    shown: String,
-}
-
 impl Surveyor<'_> {
     fn range(&self, node: &impl ToTokens) -> Range<usize> {
         let range = syntax::range(node);
@@ -129,15 +118,6 @@ impl Surveyor<'_> {
         let id = self.first_site + self.survey.sites.len() as u32;
         self.survey.sites.push(Site { id, range, line, form, variants });
         id
-    }
-
-    fn mutate(&mut self, form: Form, node: &impl ToTokens, changes: Vec<Change>) {
-        if self.mutating
-            && !changes.is_empty()
-            && changes.iter().all(|change| change.code.len() < MAX_REPEATED_BYTES)
-        {
-            self.site(form, self.range(node), &self.text(node), changes);
-        }
     }
 
     fn probe(&mut self, form: Form, range: Range<usize>) {
@@ -215,27 +195,6 @@ impl Surveyor<'_> {
         }
     }
 
-    fn is_deletable(&self, statement: &Stmt) -> bool {
-        let Stmt::Expr(expr, Some(_)) = statement else { return false };
-        let mut expr = expr;
-        while let Expr::Try(syn::ExprTry { expr: inner, .. })
-        | Expr::Await(syn::ExprAwait { base: inner, .. }) = expr
-        {
-            expr = inner;
-        }
-        match expr {
-            Expr::Assign(assignment) => {
-                !words_of(&assignment.left).iter().any(|word| self.unassigned.contains(word))
-            }
-            Expr::Binary(_) => true,
-            _ => {
-                callee(expr).is_some_and(|name| {
-                    !HINTS.contains(&name.as_str()) && !NEVER_RUN.contains(&name.as_str())
-                }) && !matches!(expr, Expr::Macro(_))
-            }
-        }
-    }
-
     /// A block, or the expression of an arm or a closure: code that runs only sometimes.
     fn branch(&mut self, body: &Expr) {
         match body {
@@ -300,19 +259,6 @@ impl Surveyor<'_> {
         }
     }
 
-    fn condition(&mut self, condition: &Expr, values: &[bool]) {
-        if !binds(condition) {
-            let shown = shortened(&self.text(condition));
-            let forced = |value: &bool| Change {
-                code: value.to_string(),
-                action: format!("force `{shown}` to {value}"),
-                shown: value.to_string(),
-            };
-            self.mutate(Form::Value, condition, values.iter().map(forced).collect());
-        }
-        self.visit_expr(condition);
-    }
-
     fn within(&mut self, mutating: bool, visit: impl FnOnce(&mut Self)) {
         let before = self.mutating;
         self.mutating &= mutating;
@@ -351,80 +297,6 @@ impl Surveyor<'_> {
             }
             self.branch(&arm.body);
         }
-    }
-
-    fn binary(&mut self, binary: &syn::ExprBinary) {
-        let (left, right, operator) =
-            (self.text(&binary.left), self.text(&binary.right), self.text(&binary.op));
-        let whole = shortened(&self.text(binary));
-        let swapped = |new: &&str| Change {
-            code: format!(
-                "({}) {new} ({})",
-                binary.left.to_token_stream(),
-                binary.right.to_token_stream()
-            ),
-            action: format!("replace `{operator}` with `{new}` in `{whole}`"),
-            shown: format!("{left} {new} {right}"),
-        };
-        if !binds(&binary.left)
-            && !binds(&binary.right)
-            && left.len() + right.len() < MAX_REPEATED_BYTES
-        {
-            let sites = self.survey.sites.len();
-            self.mutate(
-                Form::Value,
-                binary,
-                operators::swaps(binary).iter().map(swapped).collect(),
-            );
-            // A chain of conditions starts lines above most of its operators.
-            let line = *self.lines(&binary.op).start();
-            let variants =
-                self.survey.sites[sites..].iter_mut().flat_map(|site| &mut site.variants);
-            variants.for_each(|(_, mutant)| mutant.line = line);
-        }
-    }
-
-    fn literal(&mut self, literal: &Lit) {
-        let Some(code) = operators::changed_literal(literal) else { return };
-        if self.mutating
-            && self.literals_left > 0
-            && (self.texts_matter || !matches!(literal, Lit::Str(_)))
-        {
-            self.literals_left -= 1;
-            let around = self
-                .around
-                .clone()
-                .filter(|around| around.contains(&self.range(literal).start) && around.len() < 60);
-            let place = around
-                .map(|around| format!(" in `{}`", on_one_line(&self.file.text[around])))
-                .unwrap_or_default();
-            let action =
-                format!("replace `{}` with `{code}`{place}", shortened(&self.text(literal)));
-            self.mutate(Form::Value, literal, vec![Change { shown: code.clone(), code, action }]);
-        }
-    }
-
-    fn struct_with_base(&mut self, literal: &syn::ExprStruct) {
-        let without = |(index, field): (usize, &syn::FieldValue)| {
-            let mut rest = literal.clone();
-            rest.fields = literal
-                .fields
-                .iter()
-                .enumerate()
-                .filter(|(other, _)| *other != index)
-                .map(|(_, field)| field.clone())
-                .collect();
-            if !rest.fields.empty_or_trailing() {
-                rest.fields.push_punct(Default::default());
-            }
-            let code = rest.to_token_stream().to_string();
-            Change {
-                action: format!("delete the field `{}`", self.text(&field.member)),
-                shown: code.clone(),
-                code,
-            }
-        };
-        self.mutate(Form::Value, literal, literal.fields.iter().enumerate().map(without).collect());
     }
 
     /// Notes what the code here does besides computing.
@@ -549,75 +421,4 @@ impl Visit<'_> for Surveyor<'_> {
     fn visit_type(&mut self, _: &syn::Type) {}
     fn visit_generic_argument(&mut self, _: &syn::GenericArgument) {}
     fn visit_attribute(&mut self, _: &syn::Attribute) {}
-}
-
-/// The name of the function, method or macro that an expression calls.
-fn callee(expr: &Expr) -> Option<String> {
-    match expr {
-        Expr::Call(call) => match &*call.func {
-            Expr::Path(function) => Some(last_segment(&function.path)),
-            _ => Some(String::new()),
-        },
-        Expr::MethodCall(call) => Some(call.method.to_string()),
-        Expr::Macro(call) => Some(last_segment(&call.mac.path)),
-        Expr::Unsafe(block) if block.block.stmts.len() == 1 => {
-            statement_callee(&block.block.stmts[0])
-        }
-        _ => None,
-    }
-}
-
-fn statement_callee(statement: &Stmt) -> Option<String> {
-    match statement {
-        Stmt::Macro(call) => Some(last_segment(&call.mac.path)),
-        Stmt::Expr(Expr::MethodCall(_), _) => None,
-        Stmt::Expr(expr, _) => callee(expr),
-        _ => None,
-    }
-}
-
-/// Whether a block is never meant to run. One that can leave before its `unreachable!()` is.
-fn never_runs(block: &Block) -> bool {
-    let leaves = || {
-        words_of(block).iter().any(|word| ["return", "break", "continue"].contains(&word.as_str()))
-    };
-    block
-        .stmts
-        .last()
-        .and_then(statement_callee)
-        .is_some_and(|name| NEVER_RUN.contains(&name.as_str()))
-        && !leaves()
-}
-
-fn outer_attributes(statement: &Stmt) -> Vec<syn::Attribute> {
-    let leading = |input: syn::parse::ParseStream| {
-        let attributes = input.call(syn::Attribute::parse_outer)?;
-        input.parse::<proc_macro2::TokenStream>().map(|_| attributes)
-    };
-    syn::parse::Parser::parse2(leading, statement.to_token_stream()).unwrap_or_default()
-}
-
-/// Whether a condition has a `let`, which neither parentheses nor `||` may hold.
-fn binds(condition: &Expr) -> bool {
-    match condition {
-        Expr::Let(_) => true,
-        Expr::Binary(binary) => binds(&binary.left) || binds(&binary.right),
-        _ => false,
-    }
-}
-
-fn is_constant(expr: &Expr) -> bool {
-    !words_of(expr).iter().any(|word| {
-        word.starts_with(char::is_lowercase)
-            && !word.ends_with(['"', '\''])
-            && word != "true"
-            && word != "false"
-    })
-}
-
-fn shortened(text: &str) -> String {
-    match text.char_indices().nth(100) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.into(),
-    }
 }
