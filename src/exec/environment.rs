@@ -13,7 +13,7 @@ use regex::bytes::Regex;
 
 pub(super) type Variables = BTreeMap<OsString, OsString>;
 
-/// No child of any kind gets these.
+/// The keys that this tool reads. No child gets them, unless the user passes one to their own command.
 pub const PROVIDER_KEYS: [&str; 4] =
     ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OLLAMA_API_KEY"];
 

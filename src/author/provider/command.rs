@@ -9,9 +9,9 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
 use super::fault::{Fault, Trouble};
-use super::variables::KEY_NAMES;
 use super::wire::{Answer, Counts, Ending};
 use super::{Prompt, REPLY_BYTES, Variables};
+use crate::exec::PROVIDER_KEYS;
 
 /// Lists the keys that the user wants the program to have.
 const PASSED_KEYS: &str = "AGENT_TESTS_COMMAND_KEYS";
@@ -34,7 +34,7 @@ impl Program {
         };
         let passed = variables.get(PASSED_KEYS).unwrap_or_default();
         let is_passed = |key: &str| passed.split(',').any(|name| name.trim() == key);
-        let withheld_keys = KEY_NAMES.into_iter().filter(|key| !is_passed(key)).collect();
+        let withheld_keys = PROVIDER_KEYS.into_iter().filter(|key| !is_passed(key)).collect();
         Ok(Self { path, arguments: arguments.to_vec(), withheld_keys })
     }
 
@@ -135,7 +135,7 @@ mod tests {
             let variables = [(PASSED_KEYS, listed)].into_iter().collect();
             Program::new(&["llm".into()], &variables).unwrap().withheld_keys
         };
-        assert_eq!(withheld(""), KEY_NAMES);
+        assert_eq!(withheld(""), PROVIDER_KEYS);
         assert_eq!(
             withheld("OLLAMA_API_KEY, OPENAI_API_KEY"),
             ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]

@@ -2,10 +2,6 @@
 
 use std::collections::BTreeMap;
 
-/// The keys that this tool reads.
-pub(super) const KEY_NAMES: [&str; 4] =
-    ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OLLAMA_API_KEY"];
-
 /// Shorter values are placeholders for servers that want no key, such as `EMPTY`.
 const SHORTEST_SECRET: usize = 8;
 
