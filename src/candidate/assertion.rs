@@ -1,9 +1,12 @@
 //! Tells checks that say something about a result from those that only look as if they did.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+
+use syn::visit::Visit;
 
 use super::statement::{Expected, Kind, binders};
-use super::{Origin, Screened, Statement, Subject};
+use super::{Origin, Screened, Statement, Subject, extract};
 use crate::patch::{Role, TestItem};
 use crate::syntax;
 
@@ -26,30 +29,78 @@ pub fn asserts_on_result(tests: &[TestItem], subject: Subject) -> bool {
             if touched {
                 tainted.extend(statement.uses.iter().chain(&statement.binds).cloned());
             }
-            let weak = matches!(&statement.kind, Kind::Check { expected: Expected::Variant(test), .. } if test != "is_err");
-            touched && statement.checks() && !statement.is_blank() && !weak
+            touched && pins_a_value(statement, subject)
         })
     })
 }
 
+/// Whether it would fail for most other results. A table in a loop does, and a closure may never run.
+fn pins_a_value(statement: &Statement, subject: Subject) -> bool {
+    #[derive(Default)]
+    struct Inner(Vec<Range<usize>>);
+    impl Visit<'_> for Inner {
+        fn visit_expr_closure(&mut self, _: &syn::ExprClosure) {}
+        fn visit_macro(&mut self, call: &syn::Macro) {
+            self.0.push(syntax::range(call));
+        }
+    }
+    let calls_it = |range: &Range<usize>| {
+        names_a_call(&syntax::words_in(&statement.text[range.clone()]), &subject.function().name)
+    };
+    match &statement.kind {
+        Kind::Check { expected: Expected::Variant(test), .. } => test == "is_err",
+        Kind::Check { actual, expected: Expected::Value(expected) } => {
+            compares(subject) || !(calls_it(actual) && calls_it(expected))
+        }
+        Kind::Check { expected, .. } => *expected != Expected::Blank,
+        Kind::Assertion if is_conditional(statement) => {
+            let mut inner = Inner::default();
+            extract::parse(&statement.text).iter().flatten().for_each(|it| inner.visit_stmt(it));
+            let inner = inner.0.into_iter().filter(|range| range.start > 0);
+            let mut inner = inner.filter_map(|range| Statement::parse(&statement.text[range]));
+            inner.any(|inner| pins_a_value(&inner, subject))
+        }
+        Kind::Assertion => {
+            let words = statement.words();
+            let in_pattern = words.iter().any(|word| word == "matches");
+            let loose = |pair: &[String]| pair == ["!", "="] || pair == ["|", "|"] && !in_pattern;
+            compares(subject) || words[0] != "assert_ne" && !words.windows(2).any(loose)
+        }
+        _ => false,
+    }
+}
+
+/// Whether its assertions are inside something else, and so may never run.
+fn is_conditional(statement: &Statement) -> bool {
+    statement.kind == Kind::Assertion && !statement.text.starts_with("assert")
+}
+
+/// For these, a value equal to one built in the same way is the very thing to test.
+fn compares(subject: Subject) -> bool {
+    matches!(subject.function().trait_name.as_deref(), Some("PartialEq" | "Hash" | "Clone"))
+}
+
 fn calls(statement: &Statement, name: &str) -> bool {
-    statement.words().windows(2).any(|pair| pair[0] == name && (pair[1] == "(" || pair[1] == "::"))
+    names_a_call(&statement.words(), name)
+}
+
+fn names_a_call(words: &[String], name: &str) -> bool {
+    words.windows(2).any(|pair| pair[0] == name && (pair[1] == "(" || pair[1] == "::"))
 }
 
 /// Drops checks of constants, and leaves a blank wherever a result goes unchecked.
 pub fn strengthened(mut statements: Vec<Statement>, subject: Subject) -> Vec<Statement> {
-    // For these, a value equal to one built in the same way is the very thing to test.
-    let compares =
-        matches!(subject.function().trait_name.as_deref(), Some("PartialEq" | "Hash" | "Clone"));
     let mut values = Values::default();
     statements = statements
         .into_iter()
-        .filter_map(|statement| values.telling(statement, compares))
+        .filter_map(|statement| values.telling(statement, compares(subject)))
         .collect();
 
     let binders = binders(&statements);
     let mut needed = vec![false; statements.len()];
     let mut observed = vec![false; statements.len()];
+    // Whether a check that surely runs pins its value, or will once that is recorded.
+    let mut pinned = vec![false; statements.len()];
     let mut blanks = Vec::new();
     for (index, statement) in statements.iter_mut().enumerate().rev() {
         let effect_observed = binders[index].iter().any(|binder| observed[*binder]);
@@ -58,8 +109,7 @@ pub fn strengthened(mut statements: Vec<Statement>, subject: Subject) -> Vec<Sta
                 statement.subject().and_then(Statement::blank)
             }
             (Kind::Let, [name])
-                if !needed[index]
-                    && !effect_observed
+                if (!needed[index] && !effect_observed || observed[index] && !pinned[index])
                     && calls(statement, &subject.function().name) =>
             {
                 blanks.extend(Statement::blank(name).map(|blank| (index + 1, blank)));
@@ -71,7 +121,15 @@ pub fn strengthened(mut statements: Vec<Statement>, subject: Subject) -> Vec<Sta
         if let Some(blank) = unchecked {
             *statement = Statement { comment: std::mem::take(&mut statement.comment), ..blank };
         }
+        let recorded = matches!(
+            statement.kind,
+            Kind::Check { expected: Expected::Blank | Expected::Variant(_), .. }
+        );
+        let pins = pinned[index]
+            || recorded
+            || !is_conditional(statement) && pins_a_value(statement, subject);
         for binder in &binders[index] {
+            pinned[*binder] |= pins;
             needed[*binder] = true;
             observed[*binder] |= checked;
         }
@@ -92,6 +150,17 @@ pub fn strengthened(mut statements: Vec<Statement>, subject: Subject) -> Vec<Sta
     blanks.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
     blanks.into_iter().for_each(|(at, blank)| statements.insert(at, blank));
     statements
+}
+
+/// The `a` and `b` of `assert!(a == b, …)`.
+fn sides_of_equality(assertion: &str) -> Option<(&str, &str)> {
+    let [syn::Stmt::Macro(call)] = &extract::parse(assertion).ok()?[..] else { return None };
+    match syntax::macro_arguments(&call.mac)?.first()? {
+        syn::Expr::Binary(syn::ExprBinary { left, op: syn::BinOp::Eq(_), right, .. }) => {
+            Some((&assertion[syntax::range(left)], &assertion[syntax::range(right)]))
+        }
+        _ => None,
+    }
 }
 
 /// What each variable that cannot change was made from.
@@ -125,15 +194,15 @@ impl Values {
                 && word != "true"
                 && word != "false"
         };
-        if statement.checks() && !words.iter().skip(1).any(is_name) {
+        let is_macro = words.get(1).is_some_and(|word| word == "!");
+        if statement.checks() && is_macro && !words.iter().skip(1).any(is_name) {
             return None;
         }
         let sides = match &statement.kind {
             Kind::Check { actual, expected: Expected::Value(expected) } => {
                 Some((&statement.text[actual.clone()], &statement.text[expected.clone()]))
             }
-            Kind::Assertion => (statement.text.strip_prefix("assert!("))
-                .and_then(|rest| rest.strip_suffix(");")?.split_once(" == ")),
+            Kind::Assertion => sides_of_equality(&statement.text),
             _ => None,
         };
         match sides {

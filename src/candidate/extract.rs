@@ -51,27 +51,26 @@ fn nesting(text: &str) -> usize {
 
 fn fenced(text: &str) -> Vec<String> {
     let mut blocks = Vec::new();
-    let mut open: Option<(bool, String)> = None;
-    for line in text.lines() {
-        let trimmed = line.trim();
-        match &mut open {
-            Some((_, code)) if !trimmed.starts_with("```") => code.extend([line, "\n"]),
-            Some(_) => blocks.extend(open.take()),
-            None => {
-                // A fence may open at the end of a sentence.
-                let language =
-                    trimmed.rsplit_once("```").filter(|(before, _)| !before.contains("```"));
-                let rust = |tag: &str| tag.is_empty() || tag.starts_with("rust") || tag == "rs";
-                open = language.map(|(_, tag)| (rust(&tag.trim().to_lowercase()), String::new()));
-            }
+    let mut rest = text;
+    while let Some(start) = ["```", "~~~"].iter().filter_map(|mark| rest.find(mark)).min() {
+        let after = rest[start..].trim_start_matches(char::from(rest.as_bytes()[start]));
+        let fence = &rest[start..rest.len() - after.len()];
+        let after = after.trim_start_matches(' ');
+        let tag = after.split(char::is_whitespace).next().unwrap_or_default();
+        let body = &after[tag.len()..];
+        // A fence may share its line with code or prose, but one within a line is in a string or a comment.
+        let closes = |(at, _): &(usize, &str)| {
+            let before = body[..*at].rsplit('\n').next().unwrap_or_default().trim();
+            before.is_empty() || before.ends_with(['}', ';']) && !before.contains("//")
+        };
+        let end = body.match_indices(fence).find(closes).map_or(body.len(), |(at, _)| at);
+        let tag = tag.to_lowercase();
+        if (tag.is_empty() || tag.starts_with("rust") || tag == "rs") && end > 0 {
+            blocks.push(body[..end].to_owned());
         }
+        rest = body[end..].trim_start_matches(['`', '~']);
     }
     blocks
-        .into_iter()
-        .chain(open)
-        .filter(|(rust, code)| *rust && !code.is_empty())
-        .map(|(_, code)| code)
-        .collect()
 }
 
 fn salvage(block: &str) -> Option<String> {
@@ -150,6 +149,8 @@ mod tests {
             format!("Sure! Here's a test:\n\n{TEST}\n\nThat's all."),
             format!("<think>```rust\n#[test] fn no() {{}}\n```</think>\n```\n{TEST}\n```"),
             format!("```rust\nfn f(x: u8) -> u8 {{ x }}\n```\n```toml\na = 1\n```\n```rs\n{TEST}"),
+            format!("````rust {TEST}````\nThat's all."),
+            format!("~~~Rust\n{TEST}\n~~~"),
             format!("\u{feff}```rust\n{TEST}\n```").replace('\n', "\r\n"),
         ];
         for reply in replies {

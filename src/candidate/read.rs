@@ -91,6 +91,8 @@ impl Reader<'_> {
                 Stmt::Expr(Expr::Block(block), _) if origin == Origin::Sketched => {
                     self.body(code, &block.block.stmts, origin, false);
                 }
+                // It would be tested in place of the crate's function.
+                Stmt::Local(local) if is_closure_named(local, &self.subject.function().name) => {}
                 _ => {
                     let comments =
                         gap.lines().skip(1).map(str::trim).filter(|line| line.starts_with("// "));
@@ -209,6 +211,11 @@ fn item_name(item: &Item) -> Option<String> {
     Some(name.to_string())
 }
 
+fn is_closure_named(local: &syn::Local, name: &str) -> bool {
+    matches!(&local.pat, syn::Pat::Ident(pattern) if pattern.ident == name)
+        && local.init.as_ref().is_some_and(|init| matches!(*init.expr, Expr::Closure(_)))
+}
+
 fn is_test(function: &ItemFn, untagged: bool) -> bool {
     let tagged = function.attrs.iter().any(|attribute| last_segment(attribute.path()) == "test");
     function.sig.inputs.is_empty()
@@ -243,6 +250,8 @@ fn plain_statements(code: &str, statement: &Stmt) -> Vec<Statement> {
                 &code[range(&equal.right)]
             )))
         }
+        // It would end the other cases too.
+        Stmt::Expr(Expr::Return(_), _) => Vec::new(),
         _ if syntax::words_of(statement) == ["Ok", "(", "(", ")", ")"] => Vec::new(),
         _ => Vec::from_iter(Statement::parse(&code[range(statement)])),
     }
@@ -268,12 +277,16 @@ fn split_into_cases(statements: Vec<Statement>) -> Vec<Vec<Statement>> {
     cases
 }
 
-/// The code with `?` as `.unwrap()`, the crate's own name as `crate`, and each string on one line.
+/// The code with `?` as `.unwrap()`, the crate's own name as `crate`, each string on one line, and
+/// each helper that asserts named `assert_…`, by which a call of it is known as a check.
 fn normalized(code: &str, subject: Subject) -> String {
     struct Normalizer {
         edits: Vec<Edit>,
         /// Whether a `?` here would leave the test itself.
         in_test: bool,
+        /// The helpers that do nothing but assert, and whose names do not say so.
+        checkers: Vec<syn::Ident>,
+        called: Vec<syn::Ident>,
     }
     impl Normalizer {
         fn within(&mut self, in_test: bool, visit: impl FnOnce(&mut Self)) {
@@ -287,11 +300,24 @@ fn normalized(code: &str, subject: Subject) -> String {
             if let (Expr::Try(attempt), true) = (expr, self.in_test) {
                 self.edits.push(Edit::replace(range(&attempt.question_token), ".unwrap()"));
             }
+            if let Expr::Call(call) = expr
+                && let Expr::Path(callee) = &*call.func
+            {
+                self.called.extend(callee.path.get_ident().cloned());
+            }
             let in_test = self.in_test && !matches!(expr, Expr::Closure(_) | Expr::Async(_));
             self.within(in_test, |this| syn::visit::visit_expr(this, expr));
         }
 
         fn visit_item(&mut self, item: &Item) {
+            if let Item::Fn(helper) = item
+                && !helper.sig.inputs.is_empty()
+                && helper.sig.output == syn::ReturnType::Default
+                && !helper.sig.ident.to_string().starts_with("assert")
+                && syntax::words_of(&helper.block).iter().any(|word| word.starts_with("assert"))
+            {
+                self.checkers.push(helper.sig.ident.clone());
+            }
             let in_test = matches!(item, Item::Fn(function) if is_test(function, false));
             self.within(in_test, |this| syn::visit::visit_item(this, item));
         }
@@ -306,8 +332,14 @@ fn normalized(code: &str, subject: Subject) -> String {
             }
         }
     }
-    let mut normalizer = Normalizer { edits: Vec::new(), in_test: true };
+    let mut normalizer =
+        Normalizer { edits: Vec::new(), in_test: true, checkers: Vec::new(), called: Vec::new() };
     extract::parse(code).iter().flatten().for_each(|statement| normalizer.visit_stmt(statement));
-    normalizer.edits.extend(imports::own_name_edits(code, subject));
-    splice(code, normalizer.edits).text
+    let Normalizer { mut edits, mut checkers, called, .. } = normalizer;
+    // One that the crate has too is a copy, which is left out.
+    checkers.retain(|name| !subject.catalog.in_scope(subject.function().module, &name.to_string()));
+    let mentions = called.iter().filter(|name| checkers.contains(name)).chain(&checkers);
+    edits.extend(mentions.map(|name| Edit::replace(range(name), format!("assert_{name}"))));
+    edits.extend(imports::own_name_edits(code, subject));
+    splice(code, edits).text
 }

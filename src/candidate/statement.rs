@@ -122,10 +122,12 @@ impl Statement {
             Kind::Check { actual, expected: Expected::Value(expected) } => {
                 [words(actual), words(expected)].concat()
             }
+            Kind::Check { actual, expected: Expected::Blank } | Kind::Call(actual) => words(actual),
             Kind::Check { actual, expected } => {
                 [words(actual), vec![format!("{expected:?}")]].concat()
             }
-            _ => self.words(),
+            // The machine may have added it.
+            _ => self.words().into_iter().filter(|word| word != "mut").collect(),
         }
     }
 
@@ -171,6 +173,8 @@ fn kind_of(statement: &Stmt, words: &[String]) -> Kind {
         || words.first().is_some_and(|word| word.starts_with("assert"));
     let call = match statement {
         Stmt::Local(_) => return Kind::Let,
+        // It may be compiled out, so it counts for nothing.
+        _ if words.starts_with(&["#".into(), "[".into(), "cfg".into()]) => return Kind::Other,
         _ if words.starts_with(&["drop".into(), "(".into()]) => return Kind::Let,
         Stmt::Macro(statement) => Some(&statement.mac),
         Stmt::Expr(Expr::Macro(expr), _) => Some(&expr.mac),
@@ -197,7 +201,13 @@ fn check_in(call: &syn::Macro) -> Option<Kind> {
                 if computation(right) > computation(left) { (right, left) } else { (left, right) };
             check(actual, Expected::Value(range(expected)))
         }
+        ("assert_ne", [actual, none, ..]) if syntax::words_of(none) == ["None"] => {
+            check(actual, Expected::Variant("is_some".into()))
+        }
         ("assert", [condition, ..]) => match without_parentheses(condition) {
+            condition if let Some((actual, test)) = variant_in_other_words(condition) => {
+                check(&actual, Expected::Variant(test.into()))
+            }
             Expr::MethodCall(call)
                 if ["is_ok", "is_err", "is_some"].iter().any(|name| call.method == name) =>
             {
@@ -209,6 +219,29 @@ fn check_in(call: &syn::Macro) -> Option<Kind> {
             condition if is_call(condition) => check(condition, Expected::Bool(true)),
             _ => None,
         },
+        _ => None,
+    }
+}
+
+/// `!x.is_none()` and `matches!(x, Some(_))` both say only `is_some`.
+fn variant_in_other_words(condition: &Expr) -> Option<(Expr, &'static str)> {
+    match condition {
+        Expr::Unary(syn::ExprUnary { op: UnOp::Not(_), expr, .. }) => {
+            let Expr::MethodCall(call) = &**expr else { return None };
+            let opposites = [("is_none", "is_some"), ("is_err", "is_ok"), ("is_ok", "is_err")];
+            let (_, test) = opposites.into_iter().find(|(denied, _)| call.method == denied)?;
+            Some(((*call.receiver).clone(), test))
+        }
+        Expr::Macro(call) if last_segment(&call.mac.path) == "matches" => {
+            let [actual, pattern] = macro_arguments(&call.mac)?.try_into().ok()?;
+            let test = match &*syntax::words_of(&pattern).concat().replace("..", "_") {
+                "Some(_)" => "is_some",
+                "Ok(_)" => "is_ok",
+                "Err(_)" => "is_err",
+                _ => return None,
+            };
+            Some((actual, test))
+        }
         _ => None,
     }
 }
