@@ -5,10 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use anyhow::{Result, bail};
 use cargo_metadata::diagnostic::Diagnostic;
 
+use super::libtest::{self, Test};
+use super::specimen::NEW_TEST_TIMEOUT;
 use super::suite::Suite;
-use super::{Setting, diagnostics, lints};
+use super::{Setting, diagnostics, lints, parallel};
 use crate::catalog::{FunctionIx, ModuleIx, TEST_MODULE, TargetIx};
-use crate::exec::{self, BuildCommand, Built, Interrupted, Tree};
+use crate::exec::{self, BuildCommand, Built, Interrupted, Tree, Trust};
 use crate::patch::{Role, TestItem, TestsById};
 use crate::report::{Activity, Event};
 
@@ -200,10 +202,21 @@ impl<'a> Confirmer<'a> {
                     .map(|test| (path(test), *function)),
             );
         }
-        for (target, tests) in new {
+        for (target, mut tests) in new {
             let Some(binary) = setting.binary_of(target, &built.binaries) else { continue };
+            // The suite runs unconfined, and this text, under this name, has not yet run at all.
+            let alone = parallel::map(&Vec::from_iter(&tests), |(name, function)| {
+                let filter = vec!["--exact".into(), name.to_string()];
+                let test =
+                    Test { binary, filter, trust: Trust::Candidate, timeout: NEW_TEST_TIMEOUT };
+                let ran = test.run(setting, &[], &[])?;
+                Ok((!test.passed(&ran)).then(|| (**function, libtest::failure(&ran))))
+            })?;
+            alone.into_iter().flatten().for_each(|(function, why)| batch.reject(function, why));
+            let refused = tests.extract_if(.., |_, function| !batch.tests.contains_key(function));
+            let refused = refused.map(|(name, _)| name).collect();
             for (culprit, victim) in (Suite { setting, binary, red: &mut self.red })
-                .culprits(tests.keys().cloned().collect())?
+                .culprits(tests.keys().cloned().collect(), refused)?
             {
                 let why = if culprit == victim {
                     "it fails when run with the other tests".into()

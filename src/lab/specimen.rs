@@ -13,7 +13,7 @@ use crate::patch::{Role, TestItem};
 
 /// Starts the name of every test that the lab puts in a build.
 pub const NAME_PREFIX: &str = "agent_trial_";
-const NEW_TEST_TIMEOUT: Duration = Duration::from_secs(10);
+pub const NEW_TEST_TIMEOUT: Duration = Duration::from_secs(10);
 const TREE_TEST_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Specimen {

@@ -11,7 +11,12 @@ use crate::exec::{TestBinary, TestRun, Trust};
 const TIMEOUT: Duration = Duration::from_secs(1800);
 /// A test that pollutes another shows in every second order. Each order costs a run of the suite.
 const SHUFFLES: u32 = 8;
-const TIME_FOR_SHUFFLES: Duration = Duration::from_secs(1);
+const TIME_FOR_SHUFFLES: Duration = Duration::from_secs(3);
+/// Libtest shuffles each set of tests differently, so no order can be replayed with one test
+/// fewer. A set counts as green only after this many.
+const SHUFFLES_TO_ACQUIT: u32 = 16;
+/// The victim, when the binary dies without naming one.
+const WHOLE_PROCESS: &str = "the test process";
 
 pub struct Suite<'a> {
     pub setting: &'a Setting<'a>,
@@ -22,55 +27,70 @@ pub struct Suite<'a> {
 
 impl Suite<'_> {
     /// Those of the `new` tests that must go for the suite to be green, each with the test that failed.
-    pub fn culprits(&mut self, mut new: Vec<String>) -> Result<Vec<(String, String)>> {
+    /// The binary also holds the tests that are `gone` already, which must not run.
+    pub fn culprits(
+        &mut self,
+        mut new: Vec<String>,
+        mut gone: Vec<String>,
+    ) -> Result<Vec<(String, String)>> {
         let started = std::time::Instant::now();
         let mut culprits: Vec<(String, String)> = Vec::new();
         for order in 0..=SHUFFLES {
             if started.elapsed() > TIME_FOR_SHUFFLES && order > 0 && culprits.is_empty() {
                 break;
             }
-            let failures = |suite: &Self, culprits: &[(String, String)], left_out: &[String]| {
-                suite.failures(order, culprits.iter().map(|(name, _)| name).chain(left_out))
-            };
-            while let Some(victim) = failures(self, &culprits, &[])?.pop_first() {
-                let already = failures(self, &culprits, &new)?;
-                if !already.is_empty() {
-                    let known = self.red.len();
-                    self.red.extend(already);
-                    if self.red.len() == known {
-                        // It dies whatever is left out, so it can say nothing about the new tests.
-                        return Ok(culprits);
-                    }
-                    continue;
-                }
-                if new.is_empty() {
+            while !new.is_empty() {
+                let Some(victim) = self.failures(order, &self.all_but(&gone))?.pop_first() else {
                     break;
-                }
+                };
                 // With the victim first, the shortest red prefix ends in its polluter, or in itself.
                 new.sort_by_key(|name| *name != victim);
+                // A polluter seldom needs the rest of the suite, which may be slow.
+                let few = |count: usize| [std::slice::from_ref(&victim), &new[..count]].concat();
+                let most = |count: usize| self.all_but(&[&gone, &new[count..]].concat());
+                let is_among_few = victim != WHOLE_PROCESS
+                    && !self.failures_in_any_order(&few(new.len()))?.is_empty();
+                let with_first = |count: usize| {
+                    self.failures_in_any_order(&if is_among_few { few(count) } else { most(count) })
+                };
+                let already = if new[0] == victim { BTreeSet::new() } else { with_first(0)? };
+                if already.contains(WHOLE_PROCESS) {
+                    // It dies whatever is left out, so it can say nothing about the new tests.
+                    return Ok(culprits);
+                }
+                if !already.is_empty() {
+                    self.red.extend(already);
+                    continue;
+                }
                 let (mut green, mut red) = (0, new.len());
+                // What is left is a test that fails now and then, or beside a handwritten one.
+                if !is_among_few && new[0] == victim {
+                    red = 1;
+                }
                 while red - green > 1 {
                     let middle = (green + red) / 2;
-                    if failures(self, &culprits, &new[middle..])?.is_empty() {
-                        green = middle
-                    } else {
-                        red = middle
-                    }
+                    if with_first(middle)?.is_empty() { green = middle } else { red = middle }
                 }
+                gone.push(new[green].clone());
                 culprits.push((new.remove(green), victim));
             }
         }
         Ok(culprits)
     }
 
+    fn all_but(&self, left_out: &[String]) -> Vec<String> {
+        self.red.iter().chain(left_out).map(|name| format!("--skip={name}")).collect()
+    }
+
+    fn failures_in_any_order(&self, filter: &[String]) -> Result<BTreeSet<String>> {
+        let mut each = (0..=SHUFFLES_TO_ACQUIT).map(|order| self.failures(order, filter));
+        each.find(|failed| !failed.as_ref().is_ok_and(BTreeSet::is_empty))
+            .unwrap_or(Ok(BTreeSet::new()))
+    }
+
     /// Order 0 is cargo's own, on all cores. The others are shuffled, on one thread.
-    fn failures<'n>(
-        &'n self,
-        order: u32,
-        left_out: impl Iterator<Item = &'n String>,
-    ) -> Result<BTreeSet<String>> {
-        let skips = self.red.iter().chain(left_out).map(|name| format!("--skip={name}"));
-        let mut args: Vec<String> = skips.chain(["--exact".into()]).collect();
+    fn failures(&self, order: u32, filter: &[String]) -> Result<BTreeSet<String>> {
+        let mut args = [filter, &["--exact".into()]].concat();
         let mut env = Vec::new();
         if order > 0 {
             args.extend([
@@ -95,6 +115,6 @@ impl Suite<'_> {
         let listed = ran.output.rsplit_once("\nfailures:\n").map_or("", |(_, names)| names);
         let names: BTreeSet<String> =
             listed.lines().map_while(|line| line.strip_prefix("    ")).map(Into::into).collect();
-        Ok(if names.is_empty() { ["the test process".into()].into() } else { names })
+        Ok(if names.is_empty() { [WHOLE_PROCESS.into()].into() } else { names })
     }
 }
