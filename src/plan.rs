@@ -190,6 +190,10 @@ impl Plan {
         self.tasks.get_mut(&function).is_some_and(|task| !task.used.proposed.insert(fingerprint))
     }
 
+    pub fn forget_proposals(&mut self, function: FunctionIx) {
+        self.tasks.entry(function).and_modify(|task| task.used.proposed.clear());
+    }
+
     /// Notes whether a test with stated values was right as it stood.
     pub fn note_stated(&mut self, turn: Turn, held: bool) {
         let lane = &mut self.lanes[turn.author];

@@ -76,6 +76,17 @@ impl Candidate {
 }
 
 impl Claim {
+    /// Whether they differ only in layout and messages.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let said = |claim: &Self| {
+            let statements = claim.statements.iter().filter_map(|text| Statement::parse(text));
+            let words = statements.flat_map(|statement| statement.claim());
+            // rustfmt adds commas.
+            words.filter(|word| word != ",").collect::<Vec<_>>()
+        };
+        said(self) == said(other)
+    }
+
     /// The claim that a reproducer in the tree was written for.
     pub fn of_reproducer(test: &str) -> Self {
         let reason = syntax::words_in(test).iter().find_map(|word| {
@@ -184,7 +195,12 @@ impl Filler<'_> {
                 ..first
             }));
         }
-        while recorded.len() > 1 && recorded.last().is_some_and(|last| !last.checks()) {
+        // What an author does after the last check is to tidy up, as by removing a file.
+        let tidies_up = instance.as_written
+            && self.candidate.cases[instance.case].origin != Origin::Sketched
+            && recorded.iter().any(Statement::checks);
+        while !tidies_up && recorded.len() > 1 && recorded.last().is_some_and(|last| !last.checks())
+        {
             recorded.pop();
         }
         self.keep_effects(&mut recorded, &mutable);

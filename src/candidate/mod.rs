@@ -91,10 +91,20 @@ impl Candidate {
         texts.flat_map(|text| crate::syntax::words_in(text)).collect()
     }
 
-    /// Whether it makes this very claim, whatever message it gives it.
-    pub fn repeats(&self, assertion: &str) -> bool {
-        let claim = Statement::parse(assertion).map(|statement| statement.claim());
-        self.statements().any(|statement| Some(statement.claim()) == claim)
+    /// Whether it makes this very claim about the same variables, whatever message it gives it.
+    pub fn repeats(&self, claim: &[String]) -> bool {
+        let claim: Vec<Statement> =
+            claim.iter().filter_map(|text| Statement::parse(text)).collect();
+        let Some((last, before)) = claim.split_last() else { return false };
+        // A claim that ends in a bare call says that it panics.
+        let panics = matches!(last.kind, statement::Kind::Call(_));
+        let wanted = || before.iter().filter(|statement| !statement.binds.is_empty()).chain([last]);
+        self.cases.iter().filter(|case| panics == (case.origin == Origin::ShouldPanic)).any(
+            |case| {
+                let made: Vec<_> = case.statements.iter().map(Statement::claim).collect();
+                wanted().all(|statement| made.contains(&statement.claim()))
+            },
+        )
     }
 
     /// The same for two candidates that differ only in layout and comments.

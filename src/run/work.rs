@@ -168,9 +168,10 @@ impl Work {
     pub fn hear_author(&mut self, reply: &Candidate, id: &str) -> Vec<Finding> {
         let mut findings = Vec::new();
         for (claim, mut reproducer) in std::mem::take(&mut self.claims) {
-            if !claim.statements.last().is_some_and(|assertion| reply.repeats(assertion)) {
+            if !reply.repeats(&claim.statements) {
                 continue;
             }
+            self.discard_recorded();
             let earlier = self.best.reproducers().count();
             if self.best.reproducers().any(|other| other.name == reproducer.name) {
                 reproducer = reproducer.renamed(&format!("{}_{}", reproducer.name, earlier + 1));
@@ -184,6 +185,20 @@ impl Work {
         findings
     }
 
+    /// What this run recorded before the bug was suspected could be the bug.
+    fn discard_recorded(&mut self) {
+        let is_suspect = |test: &TestItem| {
+            test.role == Role::Main
+                && test.values == Values::Recorded
+                && !self.in_tree.tests.contains(test)
+        };
+        if self.best.tests.iter().any(is_suspect) {
+            let found = self.best.reproducers().filter(|test| !self.in_tree.tests.contains(test));
+            let tests = self.in_tree.tests.iter().chain(found).cloned().collect();
+            self.best = Tests { tests, evidence: self.in_tree.evidence.clone() };
+        }
+    }
+
     /// Keeps what the lab made of a reply if it is a gain, and returns what is newly found.
     pub fn take(&mut self, tried: Tried, id: &str, wants_own_test: bool) -> Vec<Finding> {
         let Tried { mut tests, evidence, claims, panic, problems } = tried;
@@ -195,15 +210,8 @@ impl Work {
         }
         self.problems = problems;
         let is_new = |(claim, _): &(Claim, TestItem)| {
-            let assertion = claim
-                .statements
-                .last()
-                .map(|assertion| syntax::words_in(assertion).concat())
-                .unwrap_or_default();
-            !self
-                .best
-                .reproducers()
-                .any(|test| syntax::words_in(&test.text).concat().contains(&assertion))
+            let mut known = self.best.reproducers().map(|test| Claim::of_reproducer(&test.text));
+            !known.any(|known| known.is_same(claim))
         };
         let claims: Vec<_> = claims.into_iter().filter(is_new).collect();
         let mut findings: Vec<Finding> = claims

@@ -1,10 +1,14 @@
 //! The entry point of an experiment: runs the cases as written, searches, and reports.
 
+use std::time::{Duration, Instant};
+
 use crate::protocol::*;
-use crate::search::Search;
-use crate::trial::{Bench, Input};
+use crate::search::{STABILITY_RUNS, Search, same};
+use crate::trial::{Bench, Input, Trial};
 
 const WRITTEN_STEP_LIMIT: u64 = 200_000_000;
+/// Only a case that sleeps or blocks runs out of this.
+const TIME_FOR_REPEATS: Duration = Duration::from_secs(2);
 
 pub fn drive(body: fn()) {
     let experiment =
@@ -43,21 +47,21 @@ fn run_as_written(
     }
     loop {
         let mut trial = bench.run(&input, None, WRITTEN_STEP_LIMIT);
-        let in_test = trial.failed_in_test();
+        let (in_test, as_run) = (trial.failed_in_test(), input.clone());
         let Some(mut failure) = trial.failure.take() else {
             for seen in trial.seen.iter().filter(|seen| !seen.held) {
                 input.off.insert(seen.statement);
+                let recurs = |again: &Trial| again.seen.iter().any(|other| same(seen, other));
                 let message = describe(&seen.observation);
-                failures.push(Failure {
-                    statement: seen.statement,
-                    cause: Cause::Contradicted,
-                    message,
-                });
+                failures.push(contradiction(bench, &as_run, seen.statement, message, recurs));
             }
             return input;
         };
         if in_test && rule.assertions.contains(&failure.statement) {
-            failure.cause = Cause::Contradicted;
+            let statement = failure.statement;
+            let recurs =
+                |again: &Trial| again.failure.as_ref().is_some_and(|it| it.statement == statement);
+            failure = contradiction(bench, &input, statement, failure.message, recurs);
         }
         let progressed = input.off.insert(failure.statement);
         if rule.stateful {
@@ -69,6 +73,22 @@ fn run_as_written(
             return input;
         }
     }
+}
+
+/// A value that differs from run to run contradicts nothing, and is no sign of a bug.
+fn contradiction(
+    bench: &mut Bench,
+    input: &Input,
+    statement: usize,
+    message: String,
+    recurs: impl Fn(&Trial) -> bool,
+) -> Failure {
+    let started = Instant::now();
+    let mut runs = (0..STABILITY_RUNS).take_while(|_| started.elapsed() < TIME_FOR_REPEATS);
+    if runs.all(|_| recurs(&bench.run(input, None, WRITTEN_STEP_LIMIT))) {
+        return Failure { statement, cause: Cause::Contradicted, message };
+    }
+    Failure { statement, cause: Cause::Died, message: "its value differs from run to run".into() }
 }
 
 fn describe(observation: &Observation) -> String {

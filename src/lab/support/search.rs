@@ -20,7 +20,7 @@ const STEP_LIMIT: u64 = 300_000;
 const MAX_CASES: usize = 40;
 const MAX_PANICS: usize = 3;
 /// Enough to show a two-element hash order all but once in 65,536.
-const STABILITY_RUNS: usize = 16;
+pub const STABILITY_RUNS: usize = 16;
 
 /// Indexes into the experiment's goals.
 pub type Gains = BTreeSet<usize>;

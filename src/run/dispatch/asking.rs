@@ -174,7 +174,12 @@ impl Dispatcher<'_> {
         work.lookups.extend(lookups);
         match Screened::from_reply(reply, Origin::Written, subject) {
             Ok(candidate) => {
+                let kept = work.best.text();
                 let findings = work.hear_author(candidate.candidate(), &subject.function().id);
+                if work.best.text() != kept {
+                    // Its test was discarded, so even a repeat has cases to give.
+                    self.plan.forget_proposals(turn.function);
+                }
                 self.found(turn.function, findings)?;
                 self.enter(turn, candidate, self.builtin.seeds(turn.function))
             }

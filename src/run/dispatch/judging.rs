@@ -34,7 +34,17 @@ impl Dispatcher<'_> {
         });
         let progress = if work.is_done(job, function) { Progress::Done } else { Progress::Short };
         self.note_attempt(turn, work.problems.clone())?;
+        if progress == Progress::Done {
+            // Confirming waits for a lull, and the prompts that are written meanwhile should not.
+            self.set_example(function);
+        }
         self.advance(function, progress)
+    }
+
+    /// Offers its best test, and no earlier one, as an example for other functions.
+    fn set_example(&mut self, function: FunctionIx) {
+        self.accepted.retain(|(other, _)| *other != function);
+        self.accepted.extend(self.works[&function].best.text().map(|text| (function, text)));
     }
 
     /// The turn gave nothing that the lab could try.
@@ -107,8 +117,7 @@ impl Dispatcher<'_> {
                     if cut_short {
                         work.reason = Some(super::CUT_SHORT.into());
                     }
-                    let example = work.in_tree.text();
-                    self.accepted.extend(example.map(|text| (function, text)));
+                    self.set_example(function);
                     match deferred {
                         Some(progress) => self.advance(function, progress)?,
                         None => self.finish(function, !cut_short && !dry_run)?,
@@ -138,6 +147,7 @@ impl Dispatcher<'_> {
                     outcome.into_iter().try_for_each(|(attempt, outcome)| {
                         self.record(function, Step::Judged { attempt, outcome })
                     })?;
+                    self.set_example(function);
                     self.advance(function, deferred.unwrap_or(Progress::Short))?;
                 }
             }
