@@ -7,6 +7,11 @@ mod agents;
 mod builtin;
 mod exec;
 mod gate;
+mod generation;
+mod judge;
 mod providers;
+#[cfg(target_os = "linux")]
+mod safety;
 mod selection;
 mod shapes;
+mod soak;

@@ -5,7 +5,8 @@ use std::env;
 use std::ffi::OsString;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -139,6 +140,21 @@ impl Project {
         Ran::of(&mut self.tool(arguments))
     }
 
+    /// Generates with the scripted model alone, and reports in JSON.
+    pub fn generate(&self, flags: &str) -> Ran {
+        Ran::of(&mut self.generator(flags))
+    }
+
+    pub fn generator(&self, flags: &str) -> Command {
+        self.tool(&format!("--model openai:scripted --no-fallback --format json {flags}"))
+    }
+
+    /// Empty before the first run.
+    pub fn journal(&self) -> String {
+        let path = self.root().join("target/agent-tests/journal.jsonl");
+        String::from_utf8_lossy(&fs_err::read(path).unwrap_or_default()).into_owned()
+    }
+
     pub fn run_with_input(&self, arguments: &str, input: &str) -> Ran {
         let mut file = tempfile::tempfile().unwrap();
         file.write_all(input.as_bytes()).unwrap();
@@ -167,7 +183,19 @@ impl Project {
 
 impl Ran {
     pub fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap();
+        Self::from(command.output().unwrap())
+    }
+
+    /// For a command that the test acts on before [`Ran::end_of`]. Its output must be short.
+    pub fn start(command: &mut Command) -> Child {
+        command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    }
+
+    pub fn end_of(child: Child) -> Self {
+        Self::from(child.wait_with_output().unwrap())
+    }
+
+    fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         Self {
             code: output.status.code(),
@@ -203,6 +231,39 @@ impl Ran {
         let found =
             functions.find(|entry| entry["id"].as_str().is_some_and(|full| full.ends_with(id)));
         found.unwrap_or_else(|| panic!("no function `{id}` in:\n{json:#}")).clone()
+    }
+
+    /// The generated tests of the function of this name, or nothing.
+    #[track_caller]
+    pub fn test_of(&self, name: &str) -> String {
+        self.function(&format!("::{name}"))["test"].as_str().unwrap_or_default().into()
+    }
+
+    /// The ids of the functions that have this status.
+    #[track_caller]
+    pub fn with_status(&self, status: &str) -> Vec<String> {
+        let json = self.json();
+        let functions = json["functions"].as_array().into_iter().flatten();
+        let matching = functions.filter(|entry| entry["status"] == status);
+        matching.filter_map(|entry| Some(entry["id"].as_str()?.into())).collect()
+    }
+}
+
+/// Asserts that the text holds each of these.
+#[track_caller]
+pub fn assert_holds(text: impl std::fmt::Display, parts: &[&str]) {
+    let text = text.to_string();
+    let missing: Vec<_> = parts.iter().filter(|part| !text.contains(**part)).collect();
+    assert!(missing.is_empty(), "no {missing:?} in:\n{text}");
+}
+
+/// Polls for what another process is about to do.
+#[track_caller]
+pub fn wait_until(what: &str, mut happened: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !happened() {
+        assert!(started.elapsed() < Duration::from_secs(300), "it never happened that {what}");
+        std::thread::sleep(Duration::from_millis(20));
     }
 }
 

@@ -159,6 +159,22 @@ impl Server {
         server
     }
 
+    /// Gives each function, by its name, its replies in turn and then the last again. A reply with
+    /// no attribute and no fence is the statements of a test.
+    pub fn replying(script: &[(&str, &[&str])]) -> Self {
+        let response = |reply: &&str| match reply.contains("#[") || reply.contains("```") {
+            true => Response::text(*reply),
+            false => Response::test(reply),
+        };
+        let script: BTreeMap<String, Vec<Response>> = (script.iter())
+            .map(|(name, replies)| (name.to_string(), replies.iter().map(response).collect()))
+            .collect();
+        Self::start(move |request| match script.get(request.name()) {
+            Some(replies) => replies[request.replied.min(replies.len() - 1)].clone(),
+            None => Response::text("All done."),
+        })
+    }
+
     pub fn url(&self) -> String {
         format!("http://{}", self.address)
     }
