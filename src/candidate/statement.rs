@@ -24,7 +24,7 @@ pub struct Statement {
     pub recorded: bool,
     /// Other ways to write it, for when this one does not compile or hold.
     pub fallbacks: Vec<String>,
-    /// Its literals are not varied, as that did not compile.
+    /// Its literals are not varied, as that did not compile or would aim it elsewhere.
     pub rigid: bool,
 }
 
@@ -85,7 +85,7 @@ impl Statement {
             uses: variables_in(&words),
             recorded: false,
             fallbacks: Vec::new(),
-            rigid: false,
+            rigid: names_a_place_or_a_wait(&words),
         })
     }
 
@@ -148,6 +148,13 @@ impl Visit<'_> for Bindings {
         self.mutable.extend(pattern.mutability.map(|_| pattern.ident.to_string()));
         syn::visit::visit_pat_ident(self, pattern);
     }
+}
+
+/// Another address or path would be outside the test, and another wait only wastes time.
+fn names_a_place_or_a_wait(words: &[String]) -> bool {
+    const CALLS: [&str; 6] = ["bind", "connect", "temp_dir", "join", "sleep", "timeout"];
+    words.iter().any(|word| word.ends_with(":0\""))
+        || words.windows(2).any(|pair| CALLS.contains(&pair[0].as_str()) && pair[1] == "(")
 }
 
 fn variables_in(words: &[String]) -> BTreeSet<String> {
