@@ -39,12 +39,18 @@ pub fn status(answer: &Answer) -> String {
         let agent = lease.agent.as_ref().map(|name| format!("by {name} ")).unwrap_or_default();
         format!("{id}, {agent}for {} more", duration(time_left(lease)))
     });
-    let findings = match answer.findings {
-        0 => String::new(),
-        found => format!(" Tell the user of {}.", count(found, "finding", "findings")),
+    let findings = answer.findings.iter().map(|finding| {
+        let (input, observed) =
+            (crate::syntax::on_one_line(&finding.input), first_line(&finding.observed));
+        format!("{}, {}: `{input}` gave {observed}", finding.function, finding.kind.words())
+    });
+    let findings = if answer.open == 0 {
+        list("Tell the user of these findings:", findings)
+    } else {
+        String::new()
     };
     let closing = match answer.open {
-        0 => format!("The loop is over: {}.{findings}", tally(answer)),
+        0 => format!("The loop is over: {}.", tally(answer)),
         open if open <= answer.held.len() => format!(
             "{} The loop is not over, but every one is held. Submit those that are yours \
              (`next ID` repeats a brief), or call `next` again later.",
@@ -53,7 +59,7 @@ pub fn status(answer: &Answer) -> String {
         _ => format!("{} Go on with `next`.", progress(answer)),
     };
     let given_up = list("These do not pass, and take no more tests:", given_up);
-    paragraphs([given_up, list("Held:", held), changes(answer), closing])
+    paragraphs([given_up, list("Held:", held), changes(answer), findings, closing])
 }
 
 pub fn definitions(definitions: &[(String, String)]) -> String {

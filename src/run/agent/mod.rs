@@ -46,7 +46,7 @@ pub struct Answer {
     pub totals: Totals,
     /// The functions that have left the loop without passing, and why.
     pub given_up: Vec<(String, String)>,
-    pub findings: usize,
+    pub findings: Vec<Finding>,
     pub held: BTreeMap<String, Lease>,
     /// What changed under the loop, in words.
     pub changes: Vec<String>,
@@ -142,7 +142,7 @@ impl<'a> Round<'a> {
         for (function, work) in works {
             let (status, _) = job.verdict(*function, &work.in_tree.evidence);
             answer.totals.add(status);
-            answer.findings += work.findings(self.id(*function)).len();
+            answer.findings.extend(work.findings(self.id(*function)));
             let reason = work.reason.clone().filter(|_| status != Status::Pass);
             answer.given_up.extend(reason.map(|reason| (self.id(*function).into(), reason)));
         }
@@ -178,7 +178,7 @@ impl<'a> Round<'a> {
     fn briefs(&self, functions: Vec<FunctionIx>) -> Result<Vec<Brief>> {
         let (journal, _) = Journal::open(self.setting.scratch.folder())?;
         let accepted = work::accepted(&self.ended.works);
-        let (mut briefs, mut bytes) = (Vec::new(), 0);
+        let (mut briefs, mut bytes, mut types) = (Vec::new(), 0, std::collections::BTreeSet::new());
         for function in functions {
             let (work, attempt) =
                 (&self.ended.works[&function], self.ended.calls.waiting[&function]);
@@ -187,7 +187,12 @@ impl<'a> Round<'a> {
                 style: Style::Stated,
                 budget: SHOWN_BYTES,
                 feedback: &self.needed(work.feedback(self.job, function)),
-                accepted: &accepted,
+                // The methods of one type would all get the same examples.
+                accepted: if types.insert(&self.job.project.catalog[function].type_name) {
+                    &accepted
+                } else {
+                    &[]
+                },
                 example: None,
             };
             let (id, text) = (self.id(function), self.briefer.prompt(&request)?.task);
