@@ -61,8 +61,8 @@ pub fn double(number: u8) -> u16 {
     assert_eq!(ran.function("double")["status"], "pass");
     let source = project.read("src/lib.rs");
     let (_, tests) = source.split_once("mod agent_tests").unwrap();
-    for function in ["days_since", "today", "folder_name", "lock_name", "both_ends"] {
-        assert!(!tests.contains(function), "{tests}");
+    for unsteady in ["days_since", "today", "folder_name", "lock_name", "head"] {
+        assert!(!tests.contains(unsteady), "{tests}");
     }
     project.cargo_test().exits(0);
 }
