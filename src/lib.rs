@@ -12,6 +12,7 @@ pub mod exec;
 pub mod gate;
 pub mod judge;
 pub mod lab;
+pub mod mend;
 pub mod options;
 pub mod patch;
 pub mod plan;

@@ -5,8 +5,12 @@ use crate::error::UsageError;
 
 /// The catalog of a library named `demo` that has this one file.
 pub(crate) fn catalog_of(source: &str) -> Catalog {
+    catalog_of_files(&[("src/lib.rs", source)])
+}
+
+pub(crate) fn catalog_of_files(files: &[(&str, &str)]) -> Catalog {
     let manifest = "[package]\nname = \"demo\"\nedition = \"2021\"\n[workspace]";
-    let folder = folder_with(&[("Cargo.toml", manifest), ("src/lib.rs", source)]);
+    let folder = folder_with(&[&[("Cargo.toml", manifest)], files].concat());
     read(&selection(folder.path())).unwrap()
 }
 

@@ -9,6 +9,7 @@ mod exit;
 mod flags;
 mod generate;
 mod list;
+mod review;
 mod session;
 mod show;
 
@@ -68,6 +69,7 @@ enum Command {
     List(list::List),
     Check(Box<check::Check>),
     Show(show::Show),
+    Review(review::Review),
     Clean(clean::Clean),
     Guide(agent::Guide),
     Next(agent::Next),
@@ -114,6 +116,7 @@ impl Cli {
             Some(Command::List(command)) => command.run(&self.common),
             Some(Command::Check(command)) => command.run(&self.common),
             Some(Command::Show(command)) => command.run(&self.common),
+            Some(Command::Review(command)) => command.run(&self.common),
             Some(Command::Clean(command)) => command.run(&self.common),
             Some(Command::Guide(command)) => command.run(&self.common),
             Some(Command::Next(command)) => command.run(&self.common),

@@ -82,7 +82,7 @@ impl Session {
     }
 
     /// Ctrl-C is only taken over from here on, so that it still ends a prompt.
-    pub fn run(&self, work: fn(&Job) -> Result<Outcome>, options: &Options) -> Result<Outcome> {
+    pub fn run<T>(&self, work: impl FnOnce(&Job) -> Result<T>, options: &Options) -> Result<T> {
         run::watch_interrupts();
         let progress = Progress::start(self.shell);
         let events = progress.events();

@@ -56,6 +56,7 @@ impl Lab<'_> {
         let mut specimens: Vec<Specimen> = testable
             .map(|(function, (number, item))| {
                 Specimen::new(function, number, Body::Finished(item.clone()))
+                    .within(setting.layout.home_of(function))
             })
             .collect();
         let mutating = functions.iter().any(|function| self.mutants.of(*function).next().is_some());
@@ -217,6 +218,10 @@ impl Lab<'_> {
                         .iter()
                         .for_each(|line| baseline.note_line(&setting.catalog, line, true));
                     own_lines.push((specimen.function, covered));
+                    continue;
+                }
+                Some(Err(ran)) if libtest::ran_nothing(&ran) => {
+                    specimen.alive = false;
                     continue;
                 }
                 Some(Err(ran)) => format!("its generated test fails: {}", libtest::failure(&ran)),

@@ -87,7 +87,10 @@ impl Bench {
     ) -> Result<Self> {
         let catalog = &*setting.catalog;
         let testable = catalog.functions.iter().filter(|function| function.skip.is_none());
-        let modules: BTreeSet<ModuleIx> = testable.map(|function| function.module).collect();
+        let modules: BTreeSet<ModuleIx> = testable
+            .map(|function| function.module)
+            .chain(setting.layout.generated.iter().map(|test| test.module))
+            .collect();
         let hook = |module: ModuleIx| {
             format!(
                 "include!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/{TRIAL_FOLDER}/{}.rs\"));",
@@ -173,7 +176,7 @@ impl Bench {
         let mut placements = Placements::new();
         for index in chosen {
             let specimen = &mut specimens[*index];
-            let module = catalog[specimen.function].module;
+            let module = specimen.module(catalog);
             let (text, lines) = files.entry(module).or_default();
             if text.is_empty() {
                 (*text, *lines) = ("use super::*;\n".into(), 1);
@@ -197,7 +200,7 @@ impl Bench {
             .collect();
         let targets = specimens.iter().filter(|_| scope == Scope::Specimens);
         let targets: BTreeSet<TargetIx> =
-            targets.map(|specimen| catalog[catalog[specimen.function].module].target).collect();
+            targets.map(|specimen| catalog[specimen.module(catalog)].target).collect();
         let features = setting.workspace.feature_flags();
         Ok((
             setting.build(&self.tree, BuildCommand::Test, &targets, &features, &self.rustc_args)?,

@@ -74,6 +74,11 @@ impl<'a> Confirmer<'a> {
         Self { setting, tree: None, changed, accepted, broken, red, unused_headers, other_features }
     }
 
+    /// Takes the generated tests with these ids out of the files that are confirmed next.
+    pub fn remove(&mut self, ids: impl Iterator<Item = String>) {
+        self.accepted.extend(ids.map(|id| (id, Vec::new())));
+    }
+
     /// Adds `tests` to what is confirmed. Also returns each function's as they were confirmed, or why they were not.
     pub fn confirm(
         &mut self,

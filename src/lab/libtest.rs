@@ -121,6 +121,11 @@ fn switch(mutant: &Goal, steps: u64) -> (&'static str, String) {
     (SWITCH_VARIABLE, (mutant.site, (mutant.variant, steps)).encode())
 }
 
+/// Whether the test is not in its binary, as when a `cfg` leaves it out.
+pub fn ran_nothing(ran: &Ran) -> bool {
+    ran.exit.success() && ran.output.contains("running 0 tests")
+}
+
 /// The file and line of the first panic.
 pub fn panic_place(output: &str) -> Option<(&str, u32)> {
     let (_, rest) = output.split_once(" panicked at ")?;

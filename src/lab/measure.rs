@@ -32,18 +32,18 @@ impl Mappings {
         self.0.values().flat_map(|mapping| &mapping.lines)
     }
 
+    pub fn lines_run(&self, test: &Test, ran: &Ran) -> Result<Vec<Line>> {
+        let mapping = self.0.get(&test.binary.path);
+        mapping.map_or(Ok(Vec::new()), |mapping| mapping.lines_run(&ran.outputs[0]))
+    }
+
     pub fn run(&self, lab: &super::Setting, test: &Test) -> Result<Result<Covered, Ran>> {
         let ran = test.run(lab, &[], &[PROFILE_VARIABLE])?;
         if !test.passed(&ran) {
             return Ok(Err(ran));
         }
-        let lines = self
-            .0
-            .get(&test.binary.path)
-            .map(|mapping| mapping.lines_run(&ran.outputs[0]))
-            .transpose()?;
         Ok(Ok(Covered {
-            lines: lines.unwrap_or_default(),
+            lines: self.lines_run(test, &ran)?,
             panics: ran.output.contains(" - should panic ..."),
         }))
     }

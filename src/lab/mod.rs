@@ -16,6 +16,7 @@ mod mutants;
 mod parallel;
 #[path = "support/protocol.rs"]
 pub mod protocol;
+mod rehearsal;
 mod specimen;
 mod suite;
 mod support_crate;
@@ -34,6 +35,7 @@ use anyhow::Result;
 pub use baseline::Baseline;
 pub use confirm::{Confirmed, Confirmer, Verdicts};
 pub use mutants::Withdrawn;
+pub use rehearsal::{Fared, Rehearsed};
 pub use wave::{Entry, Tried};
 
 use crate::catalog::{Catalog, FunctionIx, TargetIx, TargetKind, Workspace};

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::Setting;
 use super::libtest::Test;
 use crate::candidate::{Candidate, Fault, Source, Subject, Written};
-use crate::catalog::{Catalog, FunctionIx};
+use crate::catalog::{Catalog, FunctionIx, ModuleIx};
 use crate::exec::{TestBinary, Trust};
 use crate::patch::{Role, TestItem};
 
@@ -18,6 +18,8 @@ const TREE_TEST_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Specimen {
     pub function: FunctionIx,
+    /// The module that it goes in, if not its function's.
+    module: Option<ModuleIx>,
     /// Unique in the build.
     name: String,
     pub body: Body,
@@ -26,6 +28,8 @@ pub struct Specimen {
     /// Its first line in the file that holds it.
     pub first_line: u32,
     pub problems: Vec<String>,
+    /// Why a finished test does not compile.
+    faults: Vec<Fault>,
     pub alive: bool,
 }
 
@@ -42,13 +46,37 @@ impl Specimen {
         let name = format!("{NAME_PREFIX}{}_{number}_", function.0);
         Self {
             function,
+            module: None,
             name,
             body,
             source: None,
             first_line: 0,
             problems: Vec::new(),
+            faults: Vec::new(),
             alive: true,
         }
+    }
+
+    pub fn within(self, module: ModuleIx) -> Self {
+        Self { module: Some(module), ..self }
+    }
+
+    pub fn module(&self, catalog: &Catalog) -> ModuleIx {
+        self.module.unwrap_or_else(|| catalog[self.function].module)
+    }
+
+    /// Why a finished test was rejected, in terms of its text under its own name.
+    pub fn errors(&self) -> Vec<Fault> {
+        let (Body::Finished(item), [_, ..]) = (&self.body, &self.faults[..]) else {
+            return vec![Fault { message: self.problems.concat(), ..Fault::default() }];
+        };
+        let back = |offset: usize| (offset + item.name.len()).saturating_sub(self.name.len());
+        let mut faults = self.faults.clone();
+        for fault in &mut faults {
+            fault.offset = back(fault.offset);
+            fault.fix.iter_mut().for_each(|it| it.range = back(it.range.start)..back(it.range.end));
+        }
+        faults
     }
 
     pub fn role(&self) -> Role {
@@ -83,6 +111,7 @@ impl Specimen {
         let source = self.source.take().unwrap_or_default();
         let (Body::Experiment(candidate) | Body::Draft(Written { candidate, .. })) = &mut self.body
         else {
+            self.faults = faults.to_vec();
             return self.reject(faults[0].message.clone());
         };
         self.problems.extend(candidate.repair(&source, faults, round, subject));
@@ -120,10 +149,10 @@ impl Specimen {
     }
 
     pub fn test<'b>(&self, setting: &Setting, binaries: &'b [TestBinary]) -> Result<Test<'b>> {
-        let function = &setting.catalog[self.function];
-        let binary = setting.binary_of(setting.catalog[function.module].target, binaries);
-        let binary =
-            binary.with_context(|| format!("cargo built no unit tests for {}", function.id))?;
+        let target = setting.catalog[self.module(&setting.catalog)].target;
+        let binary = setting.binary_of(target, binaries).with_context(|| {
+            format!("cargo built no unit tests for {}", setting.catalog[target].name)
+        })?;
         let (trust, timeout) = if self.is_new() {
             (Trust::Candidate, NEW_TEST_TIMEOUT)
         } else {

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use syn::spanned::Spanned;
 
 use super::marker::{Marker, Role, TestItem};
+use super::orphans::Orphan;
 use super::splice::{Edit, splice};
 use crate::catalog::{Catalog, FileIx, FunctionIx, ModuleIx, TEST_MODULE, TestModule};
 use crate::options::Placement;
@@ -17,12 +18,16 @@ use crate::options::Placement;
 /// For each function id, the tests that take the place of its generated ones. None removes them.
 pub type TestsById = BTreeMap<String, Vec<TestItem>>;
 
+#[derive(Default)]
 pub struct Layout {
     catalog: Arc<Catalog>,
     placement: Placement,
     functions: HashMap<String, FunctionIx>,
     /// The generated tests that nobody has edited, in source order.
     pub generated: Vec<MarkedTest>,
+    /// By function, the tests that it had under another id.
+    pub inherited: BTreeMap<FunctionIx, Orphan>,
+    settled: BTreeSet<FunctionIx>,
     /// The names of the other functions in each `mod agent_tests`.
     owned_names: BTreeSet<(ModuleIx, String)>,
 }
@@ -30,7 +35,7 @@ pub struct Layout {
 #[derive(Clone, Debug)]
 pub struct MarkedTest {
     pub id: String,
-    /// `None` once no function of its module has that id.
+    /// `None` once no function of its module has that id, unless another has inherited it.
     pub function: Option<FunctionIx>,
     pub module: ModuleIx,
     pub item: TestItem,
@@ -45,9 +50,7 @@ const ALLOWANCE: &str = "#[allow(unused_imports)]";
 impl Layout {
     pub fn read(catalog: Arc<Catalog>, placement: Placement) -> Self {
         let functions = catalog.function_indexes().map(|f| (catalog[f].id.clone(), f)).collect();
-        let (generated, owned_names) = Default::default();
-        let mut layout =
-            Self { catalog: catalog.clone(), placement, functions, generated, owned_names };
+        let mut layout = Self { catalog: catalog.clone(), placement, functions, ..Self::default() };
         // Two targets may share a file. Its tests belong to the module that has its functions.
         let mut read = BTreeSet::new();
         let with_functions = catalog.functions.iter().map(|function| function.module);
@@ -57,6 +60,7 @@ impl Layout {
                 layout.read_module(module, tests);
             }
         }
+        layout.settled = layout.generated.iter().filter_map(|test| test.function).collect();
         layout
     }
 
@@ -113,37 +117,18 @@ impl Layout {
         tests
     }
 
-    /// A name for each function's test that nothing else in its module has, and that shadows nothing.
-    pub fn test_names(&self) -> Vec<String> {
-        let mut taken = self.owned_names.clone();
-        let mut names = vec![String::new(); self.catalog.functions.len()];
-        for test in &self.generated {
-            taken.insert((test.module, test.item.name.clone()));
-            if let (Some(function), Role::Main) = (test.function, test.item.role) {
-                names[function.0] = test.item.name.clone();
-            }
-        }
-        for (name, function) in
-            names.iter_mut().zip(&self.catalog.functions).filter(|(name, _)| name.is_empty())
-        {
-            let own = [function.type_name.as_deref(), Some(&*function.name)].into_iter().flatten();
-            let plain = crate::syntax::snake_case(&own.collect::<Vec<_>>().join("_"));
-            // What follows the module in the id also tells `From<u8>` from `From<u16>`.
-            let full = function.id.find('<').map(|open| function.id[open..].replace(" as ", " "));
-            let full = full
-                .filter(|_| function.trait_name.is_some())
-                .map(|id| crate::syntax::snake_case(&id));
-            let generic = function.id.contains(">>") || function.name == "fmt";
-            let base = full.filter(|_| generic).map_or(plain, |full| without_repeats(&full));
-            let numbered = (2..).map(|number| format!("test_{base}_{number}"));
-            let mut choices = std::iter::once(format!("test_{base}")).chain(numbered);
-            let free = |name: &String| {
-                !self.catalog.in_scope(function.module, name)
-                    && taken.insert((function.module, name.clone()))
-            };
-            *name = choices.find(free).unwrap_or_default();
-        }
-        names
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    /// Whether the function has generated tests that were written for it as it is named now.
+    pub fn is_settled(&self, function: FunctionIx) -> bool {
+        self.settled.contains(&function)
+    }
+
+    /// The module in which the function's generated tests stand.
+    pub fn home_of(&self, function: FunctionIx) -> ModuleIx {
+        self.inherited.get(&function).map_or(self.catalog[function].module, |tests| tests.module)
     }
 
     /// Whether a person's test in this module has the name.
@@ -281,7 +266,10 @@ impl Layout {
         new: BTreeMap<FunctionIx, Vec<String>>,
         tests: &TestsById,
     ) -> Vec<Edit> {
-        let replaced = old.iter().filter(|test| tests.contains_key(&test.id));
+        let replaced = old.iter().filter(|test| {
+            let heir = test.function.map(|function| &self.catalog[function].id);
+            heir.into_iter().chain([&test.id]).any(|id| tests.contains_key(id))
+        });
         let mut edits: Vec<Edit> =
             replaced.map(|test| Edit::replace(test.span.clone(), "")).collect();
         let end = content_end(&self.catalog[module.file].text, module.body.clone());
@@ -330,22 +318,14 @@ impl Layout {
     }
 }
 
-/// The end of the last line in `range` that is not blank, or of its text if the range ends on that line.
+/// The end of the last line in `range` that is not blank, or of its text if a brace follows on that line.
 fn content_end(text: &str, range: Range<usize>) -> usize {
     let end = range.start + text[range.clone()].trim_end().len();
-    end + text[end..range.end].find(['\r', '\n']).unwrap_or(0)
+    let unbroken = if range.end == text.len() { range.end - end } else { 0 };
+    end + text[end..range.end].find(['\r', '\n']).unwrap_or(unbroken)
 }
 
 fn with_line_endings_of(file: &str, text: &str) -> String {
     let crlf = file.split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n"));
     if crlf { text.replace('\n', "\r\n") } else { text.to_owned() }
-}
-
-/// `set_k_from_vec_k_from` as `set_from_vec`: each word once, and no type parameter or lifetime.
-fn without_repeats(name: &str) -> String {
-    let mut seen = BTreeSet::new();
-    name.split('_')
-        .filter(|word| word.len() > 1 && seen.insert(*word))
-        .collect::<Vec<_>>()
-        .join("_")
 }

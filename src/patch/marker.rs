@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::syntax;
 
 const PREFIX: &str = "// agent-tests v1 ";
+/// What the names of a test's companions and reproducers add to its own.
+pub(super) const SUFFIXES: [&str; 2] = ["_panics", "_suspected_bug"];
 
 /// One test function with its attributes. Lines end in `\n`, and keep their indentation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,6 +66,13 @@ impl TestItem {
         Self { name: name.into(), text, ..*self }
     }
 
+    /// Named as a test of this role is, beside a main test of that name.
+    pub fn following(&self, main: &str) -> Self {
+        let suffix = SUFFIXES.iter().find_map(|suffix| self.name.rfind(suffix));
+        let suffix = suffix.filter(|_| self.role != Role::Main).map_or("", |at| &self.name[at..]);
+        self.renamed(&format!("{main}{suffix}"))
+    }
+
     /// The line that goes above it.
     pub fn marker(&self, id: &str) -> String {
         let values = if self.values == Values::Stated { "stated" } else { "recorded" };
@@ -113,7 +122,7 @@ mod tests {
     #[test]
     fn a_marker_of_the_first_release_reads_back_whole() {
         let line = &test("    #[test]\n    fn t() {}").marker("a::<B as From<(u8, u8)>>::from");
-        assert_eq!(line, "    // agent-tests v1 stated HASH a::<B as From<(u8, u8)>>::from");
+        assert_eq!(line, "    // agent-tests v1 stated e82f2b3e a::<B as From<(u8, u8)>>::from");
         assert_eq!(Marker::parse(line).unwrap().id, "a::<B as From<(u8, u8)>>::from");
     }
 }

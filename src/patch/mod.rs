@@ -2,8 +2,13 @@
 
 mod layout;
 mod marker;
+mod names;
+mod orphans;
 mod splice;
+#[cfg(test)]
+mod tests;
 
 pub use layout::{Layout, MarkedTest, TestsById};
 pub use marker::{Role, TestItem, Values};
+pub use orphans::Orphan;
 pub use splice::{Edit, Spliced, splice};

@@ -3,6 +3,7 @@
 mod event;
 pub mod formats;
 mod outcome;
+mod review;
 #[cfg(test)]
 pub mod sample;
 pub mod terminal;
@@ -11,4 +12,5 @@ mod view;
 
 pub use event::*;
 pub use outcome::*;
+pub use review::*;
 pub use view::{SourceLine, Totals};

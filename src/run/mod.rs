@@ -5,8 +5,10 @@ pub mod agent;
 mod authors;
 mod dispatch;
 mod files;
+mod mending;
 mod outcome;
 mod project;
+mod review;
 mod signals;
 mod standing;
 mod work;
@@ -18,11 +20,12 @@ use std::time::Instant;
 use anyhow::Result;
 
 pub use project::Project;
+pub use review::{review, settle};
 pub use signals::watch_interrupts;
 
 use crate::catalog::{FunctionIx, on_parser_stack};
 use crate::evidence::Evidence;
-use crate::exec::Runner;
+use crate::exec::{Runner, Scratch};
 use crate::judge::{Status, judge};
 use crate::lab::{Lab, Setting};
 use crate::options::Options;
@@ -48,8 +51,9 @@ pub fn generate(job: &Job) -> Result<Outcome> {
     job.in_lab(|setting| {
         let (mut lab, mut standing) = Standing::recall(job, setting)?;
         let (journal, histories) = Journal::open(setting.scratch.folder())?;
-        let works = work::works(job, setting.layout, &mut standing, histories);
-        let (files, confirmer) = (Files::new(job), standing.confirmer(setting));
+        let mut works = work::works(job, setting.layout, &mut standing, histories);
+        let (files, confirmer) =
+            mending::mend_tests(job, setting, &mut lab, &standing, &mut works)?;
         let start = dispatch::Start {
             job,
             authors: &authors,
@@ -100,8 +104,7 @@ pub fn clean(job: &Job) -> Result<Outcome> {
     let (started, catalog) = (Instant::now(), &job.project.catalog);
     let _lock = job.project.lock(&job.events)?;
     let layout = on_parser_stack(|| Layout::read(catalog.clone(), job.options.placement));
-    // A test that has lost its function matches no filter, so it goes only when nothing is filtered out.
-    let everything = job.selected.functions.len() == catalog.functions.len();
+    let everything = job.selects_everything();
     let chosen = layout.generated.iter().filter(|test| {
         test.function.map_or(everything, |function| job.selected.functions.contains(&function))
     });
@@ -112,24 +115,36 @@ pub fn clean(job: &Job) -> Result<Outcome> {
 }
 
 impl Job<'_> {
-    /// Takes the scratch folder for the length of `work`.
+    /// As [`Self::with_setting`], and timed.
     fn in_lab(&self, work: impl FnOnce(&Setting) -> Result<Outcome> + Send) -> Result<Outcome> {
         let started = Instant::now();
-        let scratch = self.project.lock(&self.events)?;
-        let outcome = on_parser_stack(|| {
-            let Project { workspace, catalog, .. } = self.project;
-            let layout = Layout::read(catalog.clone(), self.options.placement);
-            let runner = Runner::new(&scratch, self.options.sandbox)?;
-            work(&Setting {
-                workspace,
-                catalog: catalog.clone(),
-                layout: &layout,
-                scratch: &scratch,
-                runner,
-                events: self.events.clone(),
-            })
-        })?;
+        let outcome = self.with_setting(work)?;
         Ok(Outcome { elapsed: started.elapsed(), ..outcome })
+    }
+
+    /// Takes the scratch folder for the length of `work`.
+    fn with_setting<T: Send>(&self, work: impl FnOnce(&Setting) -> Result<T> + Send) -> Result<T> {
+        let scratch = self.project.lock(&self.events)?;
+        on_parser_stack(|| {
+            let mut layout = Layout::read(self.project.catalog.clone(), self.options.placement);
+            if !layout.orphans().is_empty() {
+                for (orphan, heir) in mending::find_heirs(&self.setting(&layout, &scratch)?)? {
+                    layout.bequeath(&orphan, heir);
+                }
+            }
+            work(&self.setting(&layout, &scratch)?)
+        })
+    }
+
+    fn setting<'s>(&'s self, layout: &'s Layout, scratch: &'s Scratch) -> Result<Setting<'s>> {
+        let Project { workspace, catalog, .. } = self.project;
+        let (runner, events) = (Runner::new(scratch, self.options.sandbox)?, self.events.clone());
+        Ok(Setting { workspace, catalog: catalog.clone(), layout, scratch, runner, events })
+    }
+
+    /// A test that has lost its function matches no filter, so it is chosen only when nothing is filtered out.
+    fn selects_everything(&self) -> bool {
+        self.selected.functions.len() == self.project.catalog.functions.len()
     }
 
     /// The selected functions that are not skipped.

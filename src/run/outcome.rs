@@ -1,6 +1,6 @@
 //! Puts together what a command reports, in terms of the files as it left them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use anyhow::Result;
 
@@ -10,6 +10,9 @@ use crate::catalog::{Catalog, FunctionIx};
 use crate::judge::Status;
 use crate::patch::Layout;
 use crate::report::{Change, FunctionOutcome, Outcome, RedTest};
+
+const WHAT_MENDS: &str =
+    "`cargo agent-tests` mends a test's calls, and `cargo agent-tests review` shows changed values";
 
 pub fn assemble(
     job: &Job,
@@ -51,6 +54,14 @@ pub fn assemble(
             let tests: Vec<&str> = work.in_tree.tests.iter().map(|test| &*test.text).collect();
             (outcome.status, outcome.evidence) = (status, evidence.moved(function.line, line));
             outcome.reason = work.reason.clone().filter(|_| status != Status::Pass);
+            if status == Status::Failing {
+                outcome.reason.get_or_insert_with(|| WHAT_MENDS.into());
+            }
+            if let (Some(failure), Some(former)) =
+                (&mut outcome.evidence.failure, layout.inherited.get(index))
+            {
+                *failure = format!("it was {}, and {failure}", former.id);
+            }
             outcome.test = (!tests.is_empty()).then(|| tests.join("\n\n"));
             (outcome.written, outcome.attempts) =
                 (work.written, work.history.attempts.values().cloned().collect());
@@ -62,12 +73,6 @@ pub fn assemble(
         name: catalog[*function].id.clone(),
         message: why.clone(),
     });
-    let orphans: BTreeSet<String> = layout
-        .generated
-        .iter()
-        .filter(|test| test.function.is_none())
-        .map(|test| test.id.clone())
-        .collect();
     Ok(Outcome {
         bar: job.options.bar,
         functions: job.selected.functions.iter().map(describe).collect(),
@@ -75,8 +80,14 @@ pub fn assemble(
             .iter()
             .flat_map(|(function, work)| work.findings(&catalog[*function].id))
             .collect(),
-        red_tests: standing.red_tests.iter().cloned().chain(red_elsewhere).collect(),
-        orphans: orphans.into_iter().collect(),
+        red_tests: standing
+            .red_tests
+            .iter()
+            .chain(&standing.red_orphans)
+            .cloned()
+            .chain(red_elsewhere)
+            .collect(),
+        orphans: layout.orphans().into_iter().map(|orphan| orphan.id).collect(),
         changes,
         ..Outcome::default()
     })

@@ -12,12 +12,15 @@ use crate::patch::{TestItem, TestsById};
 use crate::report::{Event, RedTest};
 use crate::store::{self, Measurement, Measurements};
 
+#[derive(Default)]
 pub struct Standing {
     /// By function: what the handwritten tests prove, and what they prove with its own.
     pub evidence: BTreeMap<FunctionIx, (Evidence, Option<Evidence>)>,
     pub red_tests: Vec<RedTest>,
     /// Why each function's generated tests fail, where they do.
     pub failing: BTreeMap<FunctionIx, String>,
+    /// The generated tests that are red, and whose function is gone.
+    pub red_orphans: Vec<RedTest>,
     pub coverage: BTreeMap<String, Lines>,
     measurements: Measurements,
 }
@@ -31,7 +34,7 @@ impl Standing {
     pub fn measure(job: &Job, setting: &Setting, lab: &mut Lab) -> Result<Self> {
         let functions: Vec<FunctionIx> = job.judged().collect();
         // With nothing selected there is nothing to build, as for a change that touches no function.
-        let baseline = if functions.is_empty() {
+        let baseline = if functions.is_empty() && setting.layout.inherited.is_empty() {
             Baseline::default()
         } else {
             lab.baseline(&functions, &setting.layout.tests_by_function())?
@@ -41,7 +44,8 @@ impl Standing {
             .into_iter()
             .map(|(function, handwritten)| (function, (handwritten, with_own.remove(&function))))
             .collect();
-        Ok(Self { evidence, red_tests, failing, coverage, measurements: Measurements::default() })
+        let (red_orphans, measurements) = (red_orphans(setting, lab)?, Measurements::default());
+        Ok(Self { evidence, red_tests, failing, red_orphans, coverage, measurements })
     }
 
     /// Measures only what earlier runs have not.
@@ -50,8 +54,12 @@ impl Standing {
         let mut known = Measurements::load(setting.scratch.folder(), fingerprint(job, setting)?);
         let mut lab = Lab::new(setting, job.mutated(), known.withdrawn.clone());
         let tests = setting.layout.tests_by_function();
-        let digests: BTreeMap<FunctionIx, String> =
-            tests.iter().map(|(function, tests)| (*function, digest_of(tests))).collect();
+        // Under a former id, the same text may stand in another module and fare otherwise.
+        let digest = |(function, tests): (&FunctionIx, &Vec<TestItem>)| {
+            let former = setting.layout.inherited.get(function).map_or("", |orphan| &orphan.id);
+            (*function, digest_of(tests) + former)
+        };
+        let digests: BTreeMap<FunctionIx, String> = tests.iter().map(digest).collect();
         let is_current = |function: &FunctionIx| {
             let measured = known.functions.get(&catalog[*function].id);
             let own = |digest| {
@@ -105,12 +113,14 @@ impl Standing {
             job.judged().filter_map(recalled).collect(),
             digests.iter().filter_map(failure).collect(),
         );
+        let red_orphans = red_orphans(setting, &mut lab)?;
         Ok((
             lab,
             Self {
                 evidence,
                 red_tests: known.red_tests.clone(),
                 failing,
+                red_orphans,
                 coverage: BTreeMap::new(),
                 measurements: known,
             },
@@ -154,6 +164,19 @@ impl Standing {
         self.measurements.withdrawn = lab.withdrawn().clone();
         self.measurements.save(setting.scratch.folder())
     }
+}
+
+fn red_orphans(setting: &Setting, lab: &mut Lab) -> Result<Vec<RedTest>> {
+    let orphans = setting.layout.orphans();
+    let tests = orphans.iter().flat_map(|it| it.tests.iter().map(move |test| (it, test)));
+    let placed: Vec<_> = tests.clone().map(|(orphan, test)| (orphan.module, test)).collect();
+    let red = tests.zip(lab.rehearse(&placed)?).filter_map(|((orphan, test), rehearsed)| {
+        let message =
+            format!("{} is gone, and this test {}", orphan.id, rehearsed.failure(test.role)?);
+        let name = format!("{} in {}", test.name, setting.layout.test_file(orphan.module));
+        Some(RedTest { name, message })
+    });
+    Ok(red.collect())
 }
 
 /// Of the workspace as it would be with no generated test, since no function is credited with another's.

@@ -61,6 +61,8 @@ pub fn works(
             evidence: with_own.unwrap_or_else(|| handwritten.clone()),
         };
         let mut history = histories.remove(&key).unwrap_or_default();
+        let settled_by_hand = histories.remove(&catalog[function].id).unwrap_or_default();
+        history.dismissed = settled_by_hand.dismissed;
         // With other tests in the tree than it was left with, its saved replies are heard again.
         history.settled.take_if(|settled| settled.tests != digest_of(&in_tree.tests));
         let reason = history.settled.as_ref().map(|settled| settled.reason.clone());
@@ -213,7 +215,13 @@ impl Work {
             let mut known = self.best.reproducers().map(|test| Claim::of_reproducer(&test.text));
             !known.any(|known| known.is_same(claim))
         };
-        let claims: Vec<_> = claims.into_iter().filter(is_new).collect();
+        let claims: Vec<_> = claims
+            .into_iter()
+            .filter(is_new)
+            .filter(|(claim, _)| {
+                !self.history.dismisses(&finding(FindingKind::SuspectedBug, id, claim))
+            })
+            .collect();
         let mut findings: Vec<Finding> = claims
             .iter()
             .map(|(claim, _)| finding(FindingKind::ContradictedClaim, id, claim))
@@ -231,6 +239,7 @@ impl Work {
             observed: panic.message,
             reproducer: None,
         }));
+        findings.retain(|finding| !self.history.dismisses(finding));
         findings
     }
 
@@ -238,6 +247,7 @@ impl Work {
     pub fn findings(&self, id: &str) -> Vec<Finding> {
         let has = |name: &String| self.in_tree.reproducers().any(|test| test.name == *name);
         let mut findings = self.history.findings.clone();
+        findings.retain(|finding| !self.history.dismisses(finding));
         findings
             .iter_mut()
             .for_each(|finding| finding.reproducer = finding.reproducer.take().filter(has));

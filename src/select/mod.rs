@@ -28,7 +28,9 @@ impl Selected {
     pub fn of(catalog: &Catalog, filters: &Filters, config: &ProjectConfig) -> Result<Self> {
         let mut functions = filters.by_name(catalog)?;
         if let Some(shard) = filters.shard {
-            functions.retain(|&function| shard.holds(&catalog[catalog[function].file].path));
+            // By the file that gets the test, so that no two shards change the same one.
+            let file = |function: FunctionIx| &catalog[catalog[catalog[function].module].file];
+            functions.retain(|&function| shard.holds(&file(function).path));
         }
         let mut concessions = Vec::new();
         if let Some(revision) = &filters.since {

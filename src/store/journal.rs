@@ -10,7 +10,7 @@ use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use crate::author::{Claim, Usage};
-use crate::evidence::Finding;
+use crate::evidence::{Finding, FindingKind};
 use crate::patch::TestItem;
 use crate::plan::Used;
 use crate::report::AttemptOutcome;
@@ -57,6 +57,10 @@ pub enum Step {
     Found {
         finding: Finding,
     },
+    /// A person has settled it. Its key is the function's id.
+    Dismissed {
+        finding: Finding,
+    },
     Wrote {
         path: String,
     },
@@ -100,6 +104,7 @@ pub struct History {
     /// By author and number: a reply that is judged again is still one attempt.
     pub attempts: BTreeMap<(usize, u32), AttemptOutcome>,
     pub findings: Vec<Finding>,
+    pub dismissed: Vec<Finding>,
     pub paused: Option<Paused>,
     pub settled: Option<Settled>,
 }
@@ -153,6 +158,7 @@ impl History {
             Step::Paused(paused) => self.paused = Some(paused),
             Step::Passed => self.paused = None,
             Step::Settled(settled) => (self.paused, self.settled) = (None, Some(settled)),
+            Step::Dismissed { finding } => self.dismissed.push(finding),
             Step::Reopened => *self = Self::default(),
             Step::Started { .. } | Step::Asked { .. } | Step::Wrote { .. } | Step::Ended { .. } => {
             }
@@ -163,6 +169,18 @@ impl History {
         let known = self.attempts.iter().find(|(_, earlier)| earlier.author == outcome.author);
         let author = known.map_or(self.attempts.len(), |((author, _), _)| *author);
         self.attempts.insert((author, number), outcome);
+    }
+
+    /// Whether a person has settled this claim, or a panic with this message, whatever its input.
+    pub fn dismisses(&self, finding: &Finding) -> bool {
+        let essence = |finding: &Finding| match finding.kind {
+            FindingKind::UndocumentedPanic => {
+                let words = finding.observed.split([':', '`', '"']).next().unwrap_or_default();
+                words.replace(|c: char| c.is_ascii_digit(), "")
+            }
+            _ => finding.input.replace(|c: char| c.is_whitespace() || c == ',', ""),
+        };
+        self.dismissed.iter().any(|dismissed| essence(dismissed) == essence(finding))
     }
 
     /// It takes the place of an earlier one about the same statements.

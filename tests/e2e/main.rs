@@ -9,6 +9,7 @@ mod exec;
 mod gate;
 mod generation;
 mod judge;
+mod life_cycle;
 mod providers;
 #[cfg(target_os = "linux")]
 mod safety;

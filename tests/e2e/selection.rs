@@ -47,7 +47,7 @@ fn project() -> Project {
     ])
 }
 
-fn git(project: &Project, arguments: &str) {
+pub fn git(project: &Project, arguments: &str) {
     let mut git = project.command("git");
     git.env("GIT_CONFIG_GLOBAL", project.outside().join("gitconfig"));
     git.args(["-c", "user.name=test", "-c", "user.email=test@example.invalid"]);

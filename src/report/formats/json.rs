@@ -7,7 +7,7 @@ use crate::evidence::{Evidence, Finding};
 use crate::gate::Ruling;
 use crate::judge::Status;
 use crate::report::terminal::Listed;
-use crate::report::{FunctionOutcome, Outcome, Stop};
+use crate::report::{Change, FunctionOutcome, Outcome, Review, Stop};
 
 /// Fields may be added within a version. None is removed or changes its meaning.
 const VERSION: u32 = 1;
@@ -75,6 +75,15 @@ pub fn list(functions: &[Listed]) -> String {
     }))
 }
 
+pub fn review(review: &Review, changes: &[Change]) -> String {
+    document(json!({
+        "version": VERSION,
+        "matters": review.matters,
+        "mendable": review.mendable,
+        "written": changes.iter().map(|change| change.path.as_str()).collect::<Value>(),
+    }))
+}
+
 fn document(value: Value) -> String {
     format!("{value:#}\n")
 }
@@ -130,7 +139,6 @@ fn stop(stop: &Stop) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::Change;
     use crate::report::sample::{MARKUP, everything};
 
     fn parsed(of: &Outcome, extras: Extras) -> Value {

@@ -3,6 +3,7 @@
 mod board;
 mod page;
 mod progress;
+mod review;
 mod shell;
 mod show;
 mod summary;
@@ -10,6 +11,7 @@ mod table;
 
 pub use page::Page;
 pub use progress::Progress;
+pub use review::{matter, question, reviewed};
 pub use shell::{Shell, Verbosity};
 pub use show::show;
 pub use summary::{Advice, cleaned, generated};

@@ -68,7 +68,13 @@ pub(super) fn loose_ends(page: &mut Page, outcome: &Outcome) {
         page.quote(MARGIN, &test.message, 6);
     });
     page.some_of(&outcome.orphans, |page, id| {
-        page.status(WARN, "Orphaned", &format!("the generated test of {id}, which is gone"));
+        page.status(
+            WARN,
+            "Orphaned",
+            &format!(
+                "the generated test of {id}, which is gone; `cargo agent-tests review` removes it"
+            ),
+        );
     });
     let mut findings: Vec<_> = outcome.findings.iter().collect();
     findings.sort_by_key(|finding| finding.kind);

@@ -12,7 +12,6 @@ use self::leases::Leases;
 pub use self::terms::Uncounted;
 use super::authors::Author;
 use super::dispatch::{self, Calls, Ended};
-use super::files::Files;
 use super::standing::Standing;
 use super::{Job, work};
 use crate::author::{BriefRequest, Briefer, Feedback, Style};
@@ -103,14 +102,15 @@ impl<'a> Round<'a> {
         let inbox = if let Call::Submit(tests) = call { tests.clone() } else { BTreeMap::new() };
         let (mut lab, mut standing) = Standing::recall(job, setting)?;
         let (journal, histories) = Journal::open(setting.scratch.folder())?;
-        let works = work::works(job, setting.layout, &mut standing, histories);
+        let mut works = work::works(job, setting.layout, &mut standing, histories);
+        let (files, confirmer) =
+            super::mending::mend_tests(job, setting, &mut lab, &standing, &mut works)?;
         let submitted = (inbox.keys())
             .filter_map(|function| Some((*function, works.get(function)?.history.findings.clone())))
             .collect();
         let (authors, calls, at) = (&[Author::agent()], Calls::with(inbox), Instant::now());
-        let start =
-            dispatch::Start { job, authors, journal, works, files: Files::new(job), calls, at };
-        let ended = dispatch::run(start, setting, &mut lab, standing.confirmer(setting))?;
+        let start = dispatch::Start { job, authors, journal, works, files, calls, at };
+        let ended = dispatch::run(start, setting, &mut lab, confirmer)?;
         standing.remember(job, setting, &lab, &ended.works)?;
         match &ended.stop {
             None => Ok(Self { job, setting, ended, submitted, briefer }),
