@@ -225,6 +225,28 @@ impl Filler<'_> {
         }
     }
 
+    /// Tells an author of each blank in its own cases that ran and gave nothing to record.
+    fn explain_empty_blanks(&self, results: &Results, filled: &mut Filled) {
+        let own = |instance: &&Instance| {
+            instance.as_written && self.candidate.cases[instance.case].origin != Origin::Sketched
+        };
+        for instance in results.kept.iter().filter(own) {
+            let observed =
+                |number: &usize| instance.observations.iter().any(|(seen, _)| seen == number);
+            let empty = instance
+                .statements
+                .iter()
+                .filter(|number| !observed(number))
+                .map(|number| self.statements[*number]);
+            for blank in empty.filter(|statement| statement.is_blank()) {
+                let why = "is too long, opaque or unsteady to record; state it, or check its parts";
+                filled
+                    .problems
+                    .push(format!("`{}` {why}", on_one_line(blank.subject().unwrap_or_default())));
+            }
+        }
+    }
+
     fn explain_failures(&self, failures: &[Failure], filled: &mut Filled) {
         let mut start = 0;
         for case in &self.candidate.cases {

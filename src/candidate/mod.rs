@@ -70,7 +70,11 @@ impl<'a> Subject<'a> {
     }
 
     pub fn panic_documented(self) -> bool {
-        let docs = self.function().docs.to_lowercase();
+        // A nested function is part of the one whose docs its users read.
+        let own_and_outer =
+            std::iter::successors(Some(self.index), |inner| self.catalog[*inner].parent);
+        let docs: String =
+            own_and_outer.map(|function| self.catalog[function].docs.to_lowercase()).collect();
         let denied = |before: &str| {
             ["not ", "never ", "n't ", "without ", "instead of "]
                 .iter()

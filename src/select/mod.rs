@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::{Result, bail};
 
 pub use self::filters::{FileGlob, Filters, Shard};
-use crate::catalog::{Catalog, Function, FunctionIx};
+use crate::catalog::{Catalog, Function, FunctionIx, last_segment};
 use crate::config::ProjectConfig;
 use crate::error::UsageError;
 use crate::gate::Waivers;
@@ -82,9 +82,18 @@ impl Selected {
                 let (number, ids) = (several.len(), ids.collect::<Vec<_>>().join("\n"));
                 bail!(UsageError(format!("`{name}` fits {number} functions; name one:\n{ids}")))
             }
-            None => bail!(UsageError(format!(
-                "no function is named `{name}`; `cargo agent-tests list` shows the ids"
-            ))),
+            None => {
+                let namesakes = matching(&|it| it.name == last_segment(name));
+                let ids: String = namesakes
+                    .iter()
+                    .take(SUGGESTIONS)
+                    .map(|&index| format!("\n{}", catalog[index].id))
+                    .collect();
+                let such_as = if ids.is_empty() { "" } else { ", such as:" };
+                bail!(UsageError(format!(
+                    "no function is named `{name}`; `cargo agent-tests list` shows the ids{such_as}{ids}"
+                )))
+            }
         }
     }
 }
