@@ -140,10 +140,21 @@ pub fn strengthened(mut statements: Vec<Statement>, subject: Subject) -> Vec<Sta
         let last_use = (0..statements.len())
             .rfind(|index| binders[*index].contains(&binder))
             .unwrap_or(binder);
+        let words = statements[last_use].words();
+        let is_given_away = |name: &String| {
+            words.windows(3).any(|around| {
+                around[1] == *name
+                    && ["(", ","].contains(&&*around[0])
+                    && [")", ","].contains(&&*around[2])
+            })
+        };
+        // A reference that is passed on is only lent.
+        let is_owner = statements[binder].text.starts_with("let mut ");
         blanks.extend(
             statements[binder]
                 .mutable
                 .iter()
+                .filter(|name| !(is_owner && is_given_away(name)))
                 .filter_map(|name| Some((last_use + 1, Statement::blank(name)?))),
         );
     }

@@ -152,6 +152,7 @@ impl Filler<'_> {
         let statements = self.instantiated(instance);
         let mutable: Vec<String> =
             statements.iter().flat_map(|(_, statement)| statement.mutable.clone()).collect();
+        let is_written = self.candidate.cases[instance.case].origin != Origin::Sketched;
         let mut ambient = false;
         let mut recorded = Vec::new();
         let last = statements.last().map(|(number, _)| *number);
@@ -181,7 +182,9 @@ impl Filler<'_> {
             let is_recorded = !forms.is_empty();
             if stated {
                 forms.push(statement.text.clone());
-            } else if (unit || mutable.iter().any(|name| statement.uses.contains(name)))
+            } else if (unit
+                || is_written && !recorded.is_empty()
+                || mutable.iter().any(|name| statement.uses.contains(name)))
                 && !is_place(actual)
                 && Some(number) != last
             {
@@ -196,9 +199,7 @@ impl Filler<'_> {
             }));
         }
         // What an author does after the last check is to tidy up, as by removing a file.
-        let tidies_up = instance.as_written
-            && self.candidate.cases[instance.case].origin != Origin::Sketched
-            && recorded.iter().any(Statement::checks);
+        let tidies_up = instance.as_written && is_written && recorded.iter().any(Statement::checks);
         while !tidies_up && recorded.len() > 1 && recorded.last().is_some_and(|last| !last.checks())
         {
             recorded.pop();

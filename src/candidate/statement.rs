@@ -190,6 +190,12 @@ fn kind_of(statement: &Stmt, words: &[String]) -> Kind {
     match (call.and_then(check_in), statement) {
         (Some(check), _) => check,
         _ if asserts => Kind::Assertion,
+        // Its handle is no result.
+        _ if words.iter().take(6).any(|word| word == "spawn")
+            && !words.contains(&"join".into()) =>
+        {
+            Kind::Other
+        }
         (_, Stmt::Expr(expr @ (Expr::Call(_) | Expr::MethodCall(_) | Expr::Await(_)), _)) => {
             Kind::Call(range(expr))
         }

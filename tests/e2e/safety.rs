@@ -161,6 +161,11 @@ pub fn echo_twice(listener: std::net::TcpListener) {
     stream.read_exact(&mut byte).unwrap();
     stream.write_all(&[byte[0] * 2]).unwrap();
 }
+pub fn ask(address: std::net::SocketAddr) -> Vec<u8> {
+    let (mut stream, mut reply) = (std::net::TcpStream::connect(address).unwrap(), Vec::new());
+    stream.read_to_end(&mut reply).unwrap();
+    reply
+}
 pub async fn later(n: u32) -> u32 { n * 2 }
 pub fn save(path: &std::path::Path, n: u8) -> bool { std::fs::write(path, [n + 1]).is_ok() }
 "#;
@@ -170,19 +175,28 @@ pub fn save(path: &std::path::Path, n: u8) -> bool { std::fs::write(path, [n + 1
         let mut stream = std::net::TcpStream::connect(address).unwrap();\n\
         stream.write_all(&[21]).unwrap();\nlet mut reply = Vec::new();\n\
         stream.read_to_end(&mut reply).ok();\nassert_eq!(reply, [42]);\nserver.join().unwrap();";
+    let detached = "let listener = std::net::TcpListener::bind(\"127.0.0.1:0\").unwrap();\n\
+        let address = listener.local_addr().unwrap();\n\
+        std::thread::spawn(move || listener.accept().unwrap().0.write_all(&[7, 8]));\n\
+        assert_eq!(ask(address), [7, 8]);";
     let polled = "use std::future::Future;\nuse std::task::{Context, Poll, Waker};\n\
         let mut future = std::pin::pin!(later(21));\n\
         assert_eq!(future.as_mut().poll(&mut Context::from_waker(Waker::noop())), Poll::Ready(42));";
     let saved = "let path = std::env::temp_dir().join(format!(\"saved-{}\", std::process::id()));\n\
         assert!(save(&path, 6));\nassert_eq!(std::fs::read(&path).unwrap(), [7]);\n\
         std::fs::remove_file(&path).unwrap();";
-    let server =
-        Server::replying(&[("echo_twice", &[loopback]), ("later", &[polled]), ("save", &[saved])]);
+    let server = Server::replying(&[
+        ("echo_twice", &[loopback]),
+        ("ask", &[detached]),
+        ("later", &[polled]),
+        ("save", &[saved]),
+    ]);
     let project = Project::with_lib(source).served_by(&server);
 
     let ran = project.generate("--attempts 1");
-    assert_eq!(ran.with_status("pass").len(), 3, "{:#}", ran.json());
+    assert_eq!(ran.with_status("pass").len(), 4, "{:#}", ran.json());
     assert_holds(ran.test_of("echo_twice"), &["assert_eq!(reply, [42]);", "server.join()"]);
+    assert_holds(ran.test_of("ask"), &["    std::thread::spawn("]);
     assert_holds(ran.test_of("save"), &["[7]", "remove_file"]);
     project.cargo_test().exits(0);
 }
