@@ -186,7 +186,7 @@ impl Filler<'_> {
                 || is_written && !recorded.is_empty()
                 || mutable.iter().any(|name| statement.uses.contains(name)))
                 && !is_place(actual)
-                && Some(number) != last
+                && (is_written || Some(number) != last)
             {
                 // Later checks may rest on its effect.
                 forms.push(format!("{actual};"));
@@ -205,7 +205,7 @@ impl Filler<'_> {
             recorded.pop();
         }
         self.keep_effects(&mut recorded, &mutable);
-        drop_unused_lets(&mut recorded);
+        drop_unused_lets(&mut recorded, is_written);
         recorded
     }
 

@@ -120,7 +120,7 @@ impl Candidate {
             if dropped.contains(&true) {
                 let mut dropped = dropped.into_iter();
                 case.statements.retain(|_| dropped.next() == Some(false));
-                drop_unused_lets(&mut case.statements);
+                drop_unused_lets(&mut case.statements, case.origin != Origin::Sketched);
                 if case.origin != Origin::ShouldPanic
                     && !case.statements.iter().any(Statement::checks)
                 {

@@ -191,11 +191,7 @@ fn kind_of(statement: &Stmt, words: &[String]) -> Kind {
         (Some(check), _) => check,
         _ if asserts => Kind::Assertion,
         // Its handle is no result.
-        _ if words.iter().take(6).any(|word| word == "spawn")
-            && !words.contains(&"join".into()) =>
-        {
-            Kind::Other
-        }
+        _ if spawns(words) => Kind::Other,
         (_, Stmt::Expr(expr @ (Expr::Call(_) | Expr::MethodCall(_) | Expr::Await(_)), _)) => {
             Kind::Call(range(expr))
         }
@@ -286,17 +282,24 @@ pub fn binders(statements: &[Statement]) -> Vec<Vec<usize>> {
     statements.iter().enumerate().map(of).collect()
 }
 
-/// Takes out each `let` that nothing uses, except guards such as `_lock`.
-pub fn drop_unused_lets(statements: &mut Vec<Statement>) {
+/// Takes out each `let` that nothing uses, except guards such as `_lock`. In a `written` case, one
+/// that spawns, or acts on a variable that is used later, is there for its effect.
+pub fn drop_unused_lets(statements: &mut Vec<Statement>, written: bool) {
     let binders = binders(statements);
-    let guards = |statement: &Statement| statement.binds.iter().all(|name| name.starts_with('_'));
-    let mut needed: Vec<bool> =
-        statements.iter().map(|s| s.kind != Kind::Let || guards(s)).collect();
-    for index in (0..statements.len()).rev() {
+    let mut needed = vec![false; statements.len()];
+    for (index, statement) in statements.iter().enumerate().rev() {
+        let guards = statement.binds.iter().all(|name| name.starts_with('_'));
+        let acts = || spawns(&statement.words()) || binders[index].iter().any(|it| needed[*it]);
+        needed[index] |= statement.kind != Kind::Let || guards || written && acts();
         if needed[index] {
             binders[index].iter().for_each(|binder| needed[*binder] = true);
         }
     }
     let mut needed = needed.into_iter();
     statements.retain(|_| needed.next() == Some(true));
+}
+
+/// Whether its value is the handle of a thread or a task.
+fn spawns(words: &[String]) -> bool {
+    words.iter().any(|word| word == "spawn") && words.iter().all(|word| word != "join")
 }

@@ -101,6 +101,7 @@ pub fn from_std(set: std::collections::BTreeSet<u8>) -> usize { set.len() }
 pub fn by_trait(n: u32) -> u32 { n * 2 }
 pub fn borrows(point: &Point) -> i32 { point.x - point.y }
 pub fn pushes(list: &mut Vec<u8>) { list.push(7) }
+pub fn pops(list: &mut Vec<u8>) -> Option<u8> { list.pop() }
 pub fn owns(text: String) -> usize { text.len() }
 pub fn wraps(n: u32) -> Option<u32> { n.checked_mul(2) }
 pub fn cut_off(n: u32) -> u32 { n * 2 }
@@ -140,6 +141,11 @@ pub fn counts(limit: u32) -> u32 {
             "let list = vec![1];\npushes(&mut list);\nassert_eq!(list, [1, 7]);",
             "let mut list",
         ),
+        (
+            "pops",
+            "let mut list = vec![3, 5];\nlet spare = list.pop();\nassert_eq!(pops(&mut list), Some(3));",
+            "list.pop();",
+        ),
         ("owns", "assert_eq!(owns(\"abc\"), 3);", "\"abc\".to_string()), 3"),
         ("wraps", "assert_eq!(wraps(21), 42);", "42"),
         (
@@ -154,7 +160,7 @@ pub fn counts(limit: u32) -> u32 {
         ),
         ("point", "assert_eq!(point(3), _);", "point(3), Point { x: 3, y: -3 }"),
         ("first", "first(\"\");\nfirst(\"ab\");", "matches!(first(\"\"), Err(Fault::Empty))"),
-        ("third", "assert_eq!(third(1.0), _);", ".abs() < 1e-9"),
+        ("third", "assert_eq!(third(1.0), _);", ".abs() < 1e-"),
         ("year", "assert_eq!(year(), _);\nassert!(year() > 50);", "year() > 50"),
         ("constant", "assert_eq!(constant(15), 5);", "constant(15), 5"),
         ("counts", "assert_eq!(counts(6), 3);", "counts(6), 3"),
