@@ -7,7 +7,7 @@ use crate::catalog::{Fields, Function, Owner, Shape, TypeDef};
 use crate::patch::Edit;
 
 /// Each guess is one more test in a build.
-const MAX_GUESSES: usize = 4;
+const MAX_GUESSES: usize = 6;
 
 /// What a name stands for, going by the tokens around it.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,9 +44,24 @@ impl Scene<'_> {
         let mut guesses: Vec<&str> =
             names.into_iter().filter(|name| self.tokens.positions(name).next().is_none()).collect();
         let suggested = |name: &str| quoted_names(&alike.fault.message).any(|it| it == name);
-        let score = |name: &str| likeness(old, name) + f32::from(suggested(name));
+        let score = |name: &str| {
+            likeness(old, name) + f32::from(suggested(name)) + f32::from(!self.is_old_name(name))
+        };
         guesses.sort_by(|a, b| score(b).total_cmp(&score(a)));
-        moved.into_iter().chain(guesses.into_iter().take(MAX_GUESSES).map(rename)).collect()
+        let guess = |new: &str| {
+            let remedy = rename(new);
+            Remedy { doubtful: remedy.doubtful || self.is_old_name(new), ..remedy }
+        };
+        moved.into_iter().chain(guesses.into_iter().take(MAX_GUESSES).map(guess)).collect()
+    }
+
+    /// Whether every function of this name has a test that was written for it under that name.
+    /// Such a one may stand in for a function that is gone, but is seldom the same.
+    fn is_old_name(&self, name: &str) -> bool {
+        let catalog = self.catalog;
+        let mut named =
+            catalog.function_indexes().filter(|it| catalog[*it].name == name).peekable();
+        named.peek().is_some() && named.all(|function| self.layout.is_settled(function))
     }
 
     fn kind_at(&self, place: usize, code: &str) -> Kind {
@@ -70,10 +85,8 @@ impl Scene<'_> {
         let is_named = |name: &str| quoted_names(error).any(|quoted| quoted == name);
         let owners = || catalog.types.iter().filter(|ty| is_named(&ty.name));
         let functions = |fits: &dyn Fn(&Function) -> bool| {
-            // A function whose own test still names it has had its name all along.
-            let unsettled = catalog.function_indexes().filter(|it| !self.layout.is_settled(*it));
-            let functions = unsettled.map(|function| &catalog[function]);
-            functions.filter(|it| it.compiled && fits(it)).map(|it| &*it.name).collect()
+            let compiled = catalog.functions.iter().filter(|it| it.compiled);
+            compiled.filter(|it| fits(it)).map(|it| &*it.name).collect()
         };
         match kind {
             Kind::Type => {

@@ -4,7 +4,7 @@ mod filters;
 pub mod git;
 mod since;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::{Result, bail};
 
@@ -96,6 +96,12 @@ impl Selected {
             }
         }
     }
+}
+
+/// The functions that differ from the last commit. Outside git there are none.
+pub fn uncommitted(catalog: &Catalog) -> BTreeSet<FunctionIx> {
+    let base = git::Base::find(&catalog.root, "HEAD");
+    base.and_then(|base| since::touched(catalog, &base)).unwrap_or_default()
 }
 
 /// Tells whether an id in a committed file has lost its function.

@@ -7,10 +7,11 @@ use crate::catalog::FunctionIx;
 /// By function, the functions that its tests run.
 type Runs = BTreeMap<FunctionIx, BTreeSet<FunctionIx>>;
 
-/// For each red test, the function in its run that most red tests and fewest green ones run
-/// (Ochiai's measure). Among equals, one whose own test is red and runs the least.
+/// For each red test, a function in its run: one that is `edited`, else one whose own test is not
+/// green, and of those the one that most red tests and fewest green ones run (Ochiai's measure).
 pub fn causes(
     runs: &Runs,
+    edited: &BTreeSet<FunctionIx>,
     is_red: impl Fn(FunctionIx) -> bool,
 ) -> BTreeMap<FunctionIx, FunctionIx> {
     let mut tallies = BTreeMap::<FunctionIx, (u64, u64)>::new();
@@ -22,8 +23,11 @@ pub fn causes(
     }
     let suspicion = |function: &&FunctionIx| {
         let (red, all) = tallies[*function];
-        let own = runs.get(*function).filter(|_| is_red(**function));
-        (red * red * 1_000_000 / all, own.map(|ran| std::cmp::Reverse(ran.len())))
+        let own = runs.get(*function);
+        let cleared = own.is_some() && !is_red(**function);
+        // Of a red caller and its red callee, the callee's test runs less.
+        let depth = own.map(|ran| std::cmp::Reverse(ran.len()));
+        (edited.contains(*function), !cleared, red * red * 1_000_000 / all, depth)
     };
     let red = runs.iter().filter(|(test, _)| is_red(**test));
     red.filter_map(|(test, ran)| Some((*test, *ran.iter().max_by_key(suspicion)?))).collect()
@@ -34,7 +38,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn what_only_red_tests_run_is_blamed_before_a_constructor_that_all_run() {
+    fn what_only_red_tests_run_is_blamed_before_a_constructor_unless_that_was_edited() {
         let (new, fee, total, name, lone) = (0, 1, 2, 3, 4);
         let runs = [
             (new, vec![new]),
@@ -45,8 +49,10 @@ mod tests {
         ];
         let runs =
             runs.map(|(test, ran)| (FunctionIx(test), ran.into_iter().map(FunctionIx).collect()));
-        let causes = causes(&runs.into(), |test| [fee, total, lone].contains(&test.0));
-        let causes: Vec<_> = causes.iter().map(|(test, cause)| (test.0, cause.0)).collect();
-        assert_eq!(causes, [(fee, fee), (total, fee), (lone, lone)]);
+        let (runs, is_red) = (runs.into(), |test: FunctionIx| [fee, total, lone].contains(&test.0));
+        let blamed =
+            |edited| Vec::from_iter(causes(&runs, &edited, is_red).values().map(|it| it.0));
+        assert_eq!(blamed([].into()), [fee, fee, lone]);
+        assert_eq!(blamed([FunctionIx(new)].into()), [new, new, lone]);
     }
 }

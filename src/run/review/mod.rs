@@ -64,7 +64,7 @@ pub fn review(job: &Job) -> Result<Docket> {
         };
         let runs = mended.iter().map(|(function, own)| (*function, ran(own))).collect();
         let is_red = |function: FunctionIx| grade(&function) == Grade::Red;
-        let causes = cause::causes(&runs, is_red);
+        let causes = cause::causes(&runs, &crate::select::uncommitted(catalog), is_red);
         for (function, recorded) in recording::record(&mut lab, setting, red)? {
             let question = match recorded {
                 Ok(new) => {
