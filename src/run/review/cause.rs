@@ -7,8 +7,9 @@ use crate::catalog::FunctionIx;
 /// By function, the functions that its tests run.
 type Runs = BTreeMap<FunctionIx, BTreeSet<FunctionIx>>;
 
-/// For each red test, a function in its run: one that is `edited`, else one whose own test is not
-/// green, and of those the one that most red tests and fewest green ones run (Ochiai's measure).
+/// For each red test, a function in its run. Of the `edited` ones it is the test's own, or the one that
+/// the largest share of its tests fail on. Failing that, it is one whose own test is not green, and
+/// that the most red tests and the fewest green ones run (Ochiai's measure).
 pub fn causes(
     runs: &Runs,
     edited: &BTreeSet<FunctionIx>,
@@ -21,16 +22,22 @@ pub fn causes(
             (*red, *all) = (*red + u64::from(is_red(*test)), *all + 1);
         }
     }
-    let suspicion = |function: &&FunctionIx| {
+    let suspicion = |test: FunctionIx, function: &&FunctionIx| {
         let (red, all) = tallies[*function];
+        if edited.contains(*function) {
+            return (true, test == **function, red * 1_000_000 / all, None);
+        }
         let own = runs.get(*function);
         let cleared = own.is_some() && !is_red(**function);
         // Of a red caller and its red callee, the callee's test runs less.
         let depth = own.map(|ran| std::cmp::Reverse(ran.len()));
-        (edited.contains(*function), !cleared, red * red * 1_000_000 / all, depth)
+        (false, !cleared, red * red * 1_000_000 / all, depth)
     };
     let red = runs.iter().filter(|(test, _)| is_red(**test));
-    red.filter_map(|(test, ran)| Some((*test, *ran.iter().max_by_key(suspicion)?))).collect()
+    let cause = |(test, ran): (&FunctionIx, &BTreeSet<FunctionIx>)| {
+        Some((*test, *ran.iter().max_by_key(|function| suspicion(*test, function))?))
+    };
+    red.filter_map(cause).collect()
 }
 
 #[cfg(test)]

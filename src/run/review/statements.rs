@@ -1,5 +1,6 @@
 //! A finished test, statement by statement: blanking a check, and comparing two versions.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use similar::{Algorithm, DiffTag};
@@ -77,45 +78,51 @@ fn tested(condition: &Expr, text: &str) -> Option<Expr> {
 /// What differs between the running tests of a function, before and after.
 pub fn differences(old: &[TestItem], new: &[TestItem]) -> Vec<Difference> {
     let [old, new] = [old, new].map(lines);
-    let gists = [&old, &new].map(|lines| Vec::from_iter(lines.iter().map(|line| gist(&line.text))));
-    let (mut differences, mut shown) = (Vec::new(), 0);
+    let gists = [&old, &new].map(|lines| Vec::from_iter(lines.iter().map(|line| gist(line))));
+    let (mut differences, mut shown) = (Vec::new(), BTreeSet::new());
     for step in similar::capture_diff_slices(Algorithm::Myers, &gists[0], &gists[1]) {
         let (tag, before, after) = step.as_tag_tuple();
         for offset in (0..before.len().max(after.len())).filter(|_| tag != DiffTag::Equal) {
             let (before, after) = (before.clone().nth(offset), after.clone().nth(offset));
-            let lead = before.map_or(&[][..], |at| &old[old[at].paragraph.max(shown)..at]);
-            shown = before.map_or(shown, |at| at + 1);
-            let given = lead.iter().filter(|line| !line.text.starts_with("assert"));
+            let lead = before.map(|at| lead_up(&old[..=at])).unwrap_or_default();
+            let given = lead.into_iter().filter(|at| shown.insert(*at)).map(|at| old[at].clone());
             differences.push(Difference {
-                given: given.map(|line| line.text.clone()).collect(),
-                old: before.map(|at| old[at].text.clone()),
-                new: after.map(|at| new[at].text.clone()),
+                given: given.collect(),
+                old: before.map(|at| old[at].clone()),
+                new: after.map(|at| new[at].clone()),
             });
+            shown.extend(before);
         }
     }
     differences
 }
 
-/// A statement or a `should_panic` attribute.
-struct Line {
-    text: String,
-    /// The index of the first since the last blank line.
-    paragraph: usize,
+/// The statements that bind the variables of the last one, or call their methods.
+fn lead_up(lines: &[String]) -> Vec<usize> {
+    let mut parsed = lines.iter().map(|line| Statement::parse(line)).enumerate().rev();
+    let mut needed = parsed.next().and_then(|(_, last)| last).map(|it| it.uses).unwrap_or_default();
+    let mut lead = Vec::new();
+    for (index, statement) in parsed.filter_map(|(index, it)| Some((index, it?))) {
+        let binds = statement.binds.iter().filter(|name| needed.remove(*name)).count() > 0;
+        let receiver = statement.words().first().is_some_and(|first| needed.contains(first));
+        if binds || receiver && !statement.checks() {
+            lead.insert(0, index);
+            needed.extend(statement.uses);
+        }
+    }
+    lead
 }
 
-fn lines(tests: &[TestItem]) -> Vec<Line> {
+/// Each statement, and each `should_panic` attribute.
+fn lines(tests: &[TestItem]) -> Vec<String> {
     let mut lines = Vec::new();
     for test in tests.iter().filter(|test| test.role != Role::Reproducer) {
-        let (mut paragraph, mut end) = (lines.len(), 0);
         for range in statements(&test.text) {
-            let gap = &test.text[std::mem::replace(&mut end, range.end)..range.start];
-            paragraph = if gap.contains("\n\n") { lines.len() } else { paragraph };
-            let indentation = gap.rsplit('\n').next().unwrap_or_default();
-            let text = test.text[range].replace(&format!("\n{indentation}"), "\n");
-            lines.push(Line { text, paragraph });
+            let indentation = test.text[..range.start].rsplit('\n').next().unwrap_or_default();
+            lines.push(test.text[range].replace(&format!("\n{indentation}"), "\n"));
         }
         let expects = test.text.lines().map(str::trim).find(|it| it.starts_with("#[should_panic"));
-        lines.extend(expects.map(|text| Line { text: text.into(), paragraph }));
+        lines.extend(expects.map(String::from));
     }
     lines
 }
