@@ -43,6 +43,9 @@ impl Candidate {
         let mut filled = Filled::default();
         filler.explain_failures(&results.failures, &mut filled);
         let may_record = !open_claim && filled.claims.is_empty();
+        if may_record {
+            filler.explain_empty_blanks(results, &mut filled);
+        }
         let (mut cases, mut made) = (Vec::new(), Vec::new());
         let mut seen = HashSet::new();
         for instance in results.kept.iter().filter(|instance| may_record || instance.as_written) {
