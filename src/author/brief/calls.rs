@@ -7,7 +7,8 @@ use syn::spanned::Spanned;
 use syn::{Expr, Item, Stmt, Token};
 
 use super::feedback::Gaps;
-use super::reach::{constructors, entry_point, input_types};
+use super::index::CallIndex;
+use super::reach::{constructors, entry_point, input_types, is_callable};
 use super::text::{Allowance, one_line, words};
 use super::{BriefRequest, excerpt};
 use crate::catalog::{Catalog, FunctionIx, Shape, Ty, TypeIx};
@@ -17,9 +18,18 @@ const SOURCE_BYTES: usize = 1_200;
 const DEFINITIONS_BYTES: usize = 400;
 const CALL_BYTES: usize = 240;
 const MISSED_LINES: usize = 3;
+const CALLERS_CONSIDERED: usize = 40;
 
-pub fn variables(catalog: &Catalog, request: &BriefRequest, mut room: Allowance) -> Value {
-    let entry = entry_point(catalog, request.function);
+pub fn variables(
+    catalog: &Catalog,
+    calls: &CallIndex,
+    request: &BriefRequest,
+    mut room: Allowance,
+) -> Value {
+    let own = entry_point(catalog, request.function);
+    let has_failed = !request.feedback.evidence.reached && !request.feedback.problems.is_empty();
+    let is_hard = has_failed || !catalog[own].public && request.example.is_none();
+    let entry = is_hard.then(|| plain_caller(catalog, calls, own)).flatten().unwrap_or(own);
     let name = catalog[entry].name.as_str();
     let source = excerpt::under_test(catalog, entry, DOCS_BYTES, room.share(SOURCE_BYTES), false);
     room.spend(source.len());
@@ -27,11 +37,37 @@ pub fn variables(catalog: &Catalog, request: &BriefRequest, mut room: Allowance)
     let working = tests.into_iter().flatten().find_map(|test| first_case(test, name));
     let call = working.or_else(|| outline_of_call(catalog, entry)).unwrap_or_default();
     let mut missed = Gaps::new(catalog, request.function, &request.feedback.evidence).lines();
-    missed.truncate(MISSED_LINES);
+    missed.truncate(if entry == own { MISSED_LINES } else { 0 });
     let missed_lines = room.whole(missed, "\n");
     let mut room = Allowance::new(room.share(DEFINITIONS_BYTES));
     let definitions = room.whole(ways_to_build(catalog, entry), "\n");
     context! { id => catalog[request.function].id.as_str(), name, source, definitions, missed_lines, call }
+}
+
+/// The nearest function, itself or a caller, that takes only numbers and text. A weak model can call
+/// little else, and the search then finds the input that gets through to the function under test.
+fn plain_caller(catalog: &Catalog, calls: &CallIndex, function: FunctionIx) -> Option<FunctionIx> {
+    let module = catalog[function].module;
+    let is_plain = |index: &FunctionIx| {
+        let signature = &catalog[*index].signature;
+        let literal = |ty: &Ty| {
+            ty.peeled().last_segment().is_some_and(|name| name.starts_with(char::is_lowercase))
+        };
+        is_callable(catalog, module, *index)
+            && !signature.is_unsafe
+            && !signature.params.is_empty()
+            && signature.inputs().all(literal)
+    };
+    let mut nearest = vec![function];
+    for next in 0..CALLERS_CONSIDERED {
+        let callers = calls.callers(catalog, &catalog[*nearest.get(next)?].name);
+        if is_plain(&nearest[next]) {
+            return Some(nearest[next]);
+        }
+        nearest
+            .extend(callers.iter().filter(|caller| !nearest.contains(caller)).collect::<Vec<_>>());
+    }
+    None
 }
 
 /// An enum's variants, and else a constructor or the fields.

@@ -171,7 +171,7 @@ impl Briefer {
     }
 
     fn calls_only(&self, request: &BriefRequest, room: Allowance) -> Result<Prompt> {
-        let task = calls::variables(&self.catalog, request, room);
+        let task = calls::variables(&self.catalog, &self.calls, request, room);
         Ok(Prompt {
             system: self.templates.render(Template::CallsSystem, context! {})?,
             shared: String::new(),

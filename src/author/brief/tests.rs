@@ -234,6 +234,16 @@ fn a_weak_model_gets_a_tiny_prompt_that_ends_with_a_call_to_imitate() {
 }
 
 #[test]
+fn a_weak_model_reaches_a_private_method_through_a_caller_that_takes_only_text() {
+    let source = "struct Tally(usize); impl Tally { fn add(&mut self) { self.0 += 1; } }
+        fn fill(tally: &mut Tally, text: &str) { text.chars().for_each(|_| tally.add()); }
+        pub fn length(text: &str) -> usize { let mut t = Tally(0); fill(&mut t, text); t.0 }";
+    let (briefer, feedback) = (briefer(source), Feedback::default());
+    let request = BriefRequest { style: Style::CallsOnly, ..request(&briefer, "add", &feedback) };
+    assert_holds(&briefer.prompt(&request).unwrap().task, &["Write 6 calls of `length`"]);
+}
+
+#[test]
 fn a_lookup_gives_a_type_with_its_functions_and_never_a_file() {
     let briefer = briefer(SOURCE);
     let lookup = |name| briefer.lookup(function(&briefer, "corners"), name);
