@@ -112,7 +112,11 @@ impl Build<'_> {
         }
         if let Some(fault) = built.diagnostics.iter().find(|found| blames_the_machine(found)) {
             let fault = fault.rendered.as_ref().unwrap_or(&fault.message);
-            bail!("cargo could not build:\n{fault}{}", output.stderr.trim_end());
+            // A linker that runs out of room dies of a signal, and says nothing of the disk.
+            bail!(
+                "cargo could not build; check for a full disk, too little memory or a missing linker:\n{fault}{}",
+                output.stderr.trim_end()
+            );
         }
         if !built.diagnostics.iter().any(is_error) {
             bail!("cargo could not build:\n{}", output.stderr.trim_end());
