@@ -166,7 +166,8 @@ pub fn failure(ran: &Ran) -> String {
         ran.output
             .lines()
             .find_map(|line| line.strip_prefix("note: ").or(line.strip_prefix("Error: ")))
-            .map(Into::into)
+            // libtest adds where the test is, which is a place in the scratch copy.
+            .map(|note| note.split_inclusive("panic as expected").next().unwrap_or(note).into())
     };
     let message = match ran.exit {
         Exit::TimedOut => "it does not end".into(),

@@ -55,7 +55,9 @@ impl Scene<'_> {
         let text: String = fields.map(|field| format!(" {field}: {DEFAULT},")).collect();
         let add = |place: &usize| {
             let brace = self.tokens.positions("{").find(|brace| brace > place)?;
-            Some(Edit::insert(self.tokens.range(brace).end, &text, ()))
+            let last = self.tokens.closer_of(brace)? - 1;
+            let comma = if ["{", ","].contains(&self.tokens.text(last)) { "" } else { "," };
+            Some(Edit::insert(self.tokens.range(last).end, format!("{comma}{text}"), ()))
         };
         vec![Remedy::of(alike.places.iter().filter_map(add))]
     }

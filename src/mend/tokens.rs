@@ -71,14 +71,19 @@ impl<'a> Tokens<'a> {
         path
     }
 
+    pub fn closer_of(&self, open: usize) -> Option<usize> {
+        let mut depth = 0;
+        (open..self.ranges.len()).find(|index| {
+            depth += i32::from(["(", "[", "{"].contains(&self.text(*index)));
+            depth -= i32::from([")", "]", "}"].contains(&self.text(*index)));
+            depth == 0
+        })
+    }
+
     /// The call whose callee starts at a token.
     pub fn call_at(&self, index: usize) -> Option<Call<'a>> {
         let open = self.positions("(").find(|open| *open > index)?;
-        let mut depth = 0;
-        let close = (open..self.ranges.len()).find(|index| {
-            depth += i32::from(self.text(*index) == "(") - i32::from(self.text(*index) == ")");
-            depth == 0
-        })?;
+        let close = self.closer_of(open)?;
         let (start, end) = (self.range(open).start, self.range(close).end);
         let list: syn::ExprCall = syn::parse_str(&format!("f{}", &self.source[start..end])).ok()?;
         let arguments = list.args.iter().map(syntax::range);

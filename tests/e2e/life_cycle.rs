@@ -1,5 +1,6 @@
 //! Living with generated tests: one crate from its first gate to `clean`, and the settling of findings.
 
+use cargo_agent_tests::patch::{Role, TestItem, Values};
 use serde_json::{Value, json};
 
 use crate::selection::git;
@@ -72,7 +73,7 @@ fn report_in_every_format(project: &Project) {
 
 type Edits = Vec<(&'static str, &'static str, &'static str)>;
 
-/// A function and a type are renamed, a function moves, and two get new signatures.
+/// A function and a type are renamed, one function moves, one grows, and two get new signatures.
 fn refactor(project: &Project) -> Edits {
     const MOVED: &str = "pub fn double(cents: u8) -> u32 {\n    u32::from(cents) * 2\n}\n";
     let edits = vec![
@@ -81,6 +82,11 @@ fn refactor(project: &Project) -> Edits {
         (CART, "impl Cart", "impl Basket"),
         (CART, "fn new", "fn worth"),
         (PRICE, MOVED, "// Moved.\n"),
+        (
+            PRICE,
+            "    if cents > 50",
+            "    if cents == 201 {\n        return 33;\n    }\n    if cents > 50",
+        ),
         ("src/lib.rs", "pub mod cart;\n", "pub mod cart;\n// Here.\n"),
         ("src/lib.rs", "// Here.\n", MOVED),
         (PRICE, "(cents: u8, _member: bool)", "(cents: u8 /* of anyone */)"),
@@ -95,15 +101,16 @@ fn refactor(project: &Project) -> Edits {
     let checked = project.run("check --format json").exits(1);
     let broken = ["worth", "total", "fits_in_a_bag", "double", "tax", "discount"];
     assert_eq!(named(&checked, "failing"), broken);
-    assert_eq!(named(&checked, "pass"), ["postage", "tip"]);
+    assert_eq!(named(&checked, "partial"), ["postage"]);
+    assert_eq!(named(&checked, "pass"), ["tip"]);
 
-    // The new branch of `tax` needs one more case, which its mended test gains.
+    // Each new branch needs a case, which a green test and a mended one gain alike.
     project.run("").exits(0);
     let mut after = expectations(project);
     for expected in before {
         after.remove(after.iter().position(|it| *it == expected).expect(&expected));
     }
-    assert!(!after.is_empty() && project.read(BESIDE).contains("tax(false, "));
+    assert!(after.contains(&"33);".into()) && project.read(BESIDE).contains("tax(false, "));
     assert!(project.read(CART).contains("fn test_basket_worth()"));
     assert!(project.read("src/lib.rs").contains("fn test_double()"));
     commit(project);
@@ -171,6 +178,48 @@ fn a_fixed_bug_becomes_a_case_and_a_dismissed_finding_does_not_come_back() {
     project.run("review --accept").exits(1).says("panics now");
     project.run("review --remove").exits(0);
     assert!(!project.read("src/lib.rs").contains("test_half"));
+}
+
+#[test]
+fn calls_are_mended_by_machine_but_only_review_changes_a_variant_or_a_panic() {
+    let source = "
+pub struct Point { pub x: u8, pub up: u8, pub z: u8 }
+#[derive(Debug, PartialEq)]
+pub enum Side { Port, Right }
+pub fn sum(point: &Point) -> u8 { point.x + point.up }
+pub fn repeat(letter: char, times: usize) -> String { letter.to_string().repeat(times) }
+pub fn side(n: u8) -> Side { if n > 4 { Side::Right } else { Side::Port } }
+/// Panics on zero.
+pub fn share(n: u8) -> u8 { assert!(n > 0, \"nought\"); 100 / n }
+";
+    let marked = |(id, attribute, body): (&str, &str, &str)| {
+        let (name, role, values) = (format!("test_{id}"), Role::Main, Values::Stated);
+        let test = TestItem {
+            text: format!("#[test]\n{attribute}fn {name}() {{ {body} }}"),
+            name,
+            role,
+            values,
+        };
+        format!("{}\n{}\n", test.marker(&format!("sample::{id}")), test.text)
+    };
+    let tests = [
+        ("sum", "", "assert_eq!(sum(Point { x: 2, y: 3 }), 5);"),
+        ("repeat", "", "assert_eq!(repeat(2, 'a'), \"aa\");"),
+        ("side", "", "assert_eq!(side(1), Side::Left);"),
+        ("share", "#[should_panic(expected = \"zero\")]\n", "share(0);"),
+    ];
+    let tests = tests.map(marked).concat();
+    let module = format!("#[cfg(test)]\nmod agent_tests {{\nuse super::*;\n{tests}}}\n");
+    let project = Project::with_lib(&format!("{source}{module}"));
+    let mended = project.run("--min-mutation-score 0 --format json").exits(1);
+    assert_eq!(named(&mended, "failing"), ["side", "share"]);
+    project.run("review --accept").exits(0).says("- assert_eq!(side(1), Side::Left);");
+    let text = project.read("src/lib.rs").replace(char::is_whitespace, "");
+    for expected in
+        ["sum(&Point{x:2,up:3,z:Default", "repeat('a',2)", "(1),Side::Port", "=\"nought\""]
+    {
+        assert!(text.contains(expected), "no `{expected}` in {text}");
+    }
 }
 
 /// The names of the functions that have this status.

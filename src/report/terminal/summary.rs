@@ -180,6 +180,9 @@ fn next_steps(outcome: &Outcome, advice: &Advice, short: &[&FunctionOutcome]) ->
     match (&outcome.stop, short.first()) {
         (Some(Stop::Cap(flag)), _) => steps.push(format!("run it again to go on, or raise {flag}")),
         (Some(_), _) => steps.push("run it again to go on from here".to_owned()),
+        (None, Some(worst)) if worst.status == Status::Failing => {
+            steps.push("decide on the failing tests with `cargo agent-tests review`".to_owned());
+        }
         (None, Some(worst)) => {
             steps.push(show_hint(worst));
             steps.push(match advice.builtin_by_default {
