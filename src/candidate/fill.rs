@@ -336,7 +336,11 @@ impl Filler<'_> {
         // Overflow checks depend on the profile.
         let overflow = failure.message.ends_with("with overflow");
         if !self.subject.panic_documented() || overflow {
-            if !self.subject.panic_documented() && self.could_surprise_a_user(&statements) {
+            let is_out_of_memory = failure.message.to_lowercase().contains("capacity overflow");
+            if !self.subject.panic_documented()
+                && !is_out_of_memory
+                && self.could_surprise_a_user(&statements)
+            {
                 filled.panic.get_or_insert(panic(&statements, failure));
             }
             return;

@@ -115,12 +115,15 @@ impl Speller<'_> {
         };
         match ty {
             Ty::Ref { to, .. } if position == Position::Pattern => {
+                // A string pattern is itself a reference, so none is taken off for it.
                 self.value(expr, debug, to, position)
+                    .filter(|it| !it.starts_with('"') || to.is("str"))
             }
             Ty::Ref { mutable, to } => {
                 let value = self.value(expr, debug, to, position)?;
                 let borrow = if *mutable { "&mut " } else { "&" };
                 Some(match &**to {
+                    Ty::Ref { .. } if value.starts_with('"') => format!("{borrow}{value}"),
                     _ if value.starts_with('"')
                         && (position == Position::Compared || to.last_segment() == Some("str")) =>
                     {

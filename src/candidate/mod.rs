@@ -80,7 +80,9 @@ impl<'a> Subject<'a> {
                 .iter()
                 .any(|no| before.ends_with(no))
         };
-        docs.match_indices("panic").any(|(at, _)| !denied(&docs[..at]))
+        // The standard library documents it for these.
+        matches!(self.function().trait_name.as_deref(), Some("Index" | "IndexMut"))
+            || docs.match_indices("panic").any(|(at, _)| !denied(&docs[..at]))
     }
 }
 

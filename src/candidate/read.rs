@@ -103,7 +103,10 @@ impl Reader<'_> {
                 }
             }
         }
-        let statements = assertion::strengthened(statements, self.subject);
+        // A sketch has its blanks where they tell the most.
+        if origin != Origin::Sketched || !statements.iter().any(Statement::is_blank) {
+            statements = assertion::strengthened(statements, self.subject);
+        }
         let cases = match origin {
             Origin::Sketched | Origin::ShouldPanic => vec![statements],
             _ => split_into_cases(statements),

@@ -148,25 +148,27 @@ impl<'a> Search<'a> {
         self.bench.run(input, None, if as_required { STEP_LIMIT * 700 } else { STEP_LIMIT })
     }
 
-    fn consider(&mut self, mut input: Input) {
-        let mut trial = self.run(&input);
-        self.remember(&input, &trial);
-        // One statement that panics need not waste the others.
+    /// The input without its statements that panic, as one of those need not waste the others.
+    pub fn salvaged(&mut self, mut input: Input, mut trial: Trial) -> Option<(Input, Trial)> {
         while let Some(failure) = &trial.failure {
             let is_own_check = trial.failed_in_test()
                 && self.experiment.cases[input.case].assertions.contains(&failure.statement);
-            if failure.cause == Cause::FunctionPanicked
-                && !is_own_check
-                && !self.panics.contains_key(&trial.place)
-            {
-                self.panics.insert(trial.place.clone(), input.clone());
+            if failure.cause == Cause::FunctionPanicked && !is_own_check {
+                self.panics.entry(trial.place.clone()).or_insert_with(|| input.clone());
             }
             let switchable = trial.statements.last() == Some(&(failure.statement, false));
             if failure.cause == Cause::Died || !switchable || !input.off.insert(failure.statement) {
-                return;
+                return None;
             }
             trial = self.run(&input);
         }
+        Some((input, trial))
+    }
+
+    fn consider(&mut self, input: Input) {
+        let trial = self.run(&input);
+        self.remember(&input, &trial);
+        let Some((input, trial)) = self.salvaged(input, trial) else { return };
         let open = self.open.clone();
         let mut gains = self.gains(&input, &trial, &open);
         if !gains.is_empty() && self.find_unstable(&input, &trial, STABILITY_RUNS) {

@@ -10,7 +10,7 @@ use crate::vary::{fit, float_value};
 
 const MAX_TRIES: usize = 1_500;
 
-type Holds<'h, 'a> = &'h dyn Fn(&mut Search<'a>, &Input, &Trial) -> bool;
+pub type Holds<'h, 'a> = &'h dyn Fn(&mut Search<'a>, &Input, &Trial) -> bool;
 
 impl<'a> Search<'a> {
     /// The `leading` case of a test shows ordinary use, so it keeps the state that its values show.
@@ -61,7 +61,7 @@ impl<'a> Search<'a> {
         holds(self, input, &trial)
     }
 
-    fn drop_statements(&mut self, mut input: Input, holds: Holds<'_, 'a>) -> Input {
+    pub fn drop_statements(&mut self, mut input: Input, holds: Holds<'_, 'a>) -> Input {
         // One statement may be needed only to undo another.
         loop {
             let (statements, before) = (self.run(&input).statements, input.off.len());

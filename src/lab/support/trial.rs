@@ -208,8 +208,8 @@ fn note_panic(message: &str, location: Option<&panic::Location>) {
     let entered = entries > state.entries_before_statement || entries == u8::MAX;
     let in_test = place.contains(TRIAL_FOLDER);
     // A `#[track_caller]` function's panics are placed in the test too.
-    let unwrapped = in_test && message.starts_with("called `");
-    let cause = if entered && !unwrapped { Cause::FunctionPanicked } else { Cause::Panicked };
+    let is_own = in_test && (message.starts_with("called `") || message.ends_with("with overflow"));
+    let cause = if entered && !is_own { Cause::FunctionPanicked } else { Cause::Panicked };
     state.fail(cause, message.chars().take(300).collect(), place);
 }
 

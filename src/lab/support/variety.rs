@@ -14,6 +14,12 @@ const MAX_STATEMENTS_FOR_VALUE: usize = 2;
 impl Search<'_> {
     /// `kept` with the additions, and with ordinary use before what fails.
     pub fn rounded_out(&mut self, mut kept: Vec<(Input, Trial)>) -> Vec<(Input, Trial)> {
+        if let Some((leading, _)) = kept.first().filter(|(_, trial)| self.shows_nothing(trial)) {
+            let is_needed =
+                kept.iter().all(|(_, trial)| self.shows_nothing(trial) || self.fails(trial));
+            let leading = Input { off: Default::default(), ..leading.clone() };
+            kept.splice(..0, is_needed.then(|| self.fuller(leading)).flatten());
+        }
         let Some((leading, trial)) = kept.first() else { return kept };
         let mut tried = Vec::new();
         if trial.statements.len() <= MAX_STATEMENTS {
@@ -40,10 +46,54 @@ impl Search<'_> {
                 }
             }
         }
-        kept.sort_by_key(|(_, trial)| {
-            self.result(trial).map(|seen| seen.observation.wrapper == Wrapper::Err)
-        });
+        kept.sort_by_key(|(_, trial)| (self.fails(trial), self.shows_nothing(trial)));
         kept
+    }
+
+    /// A case near this one whose result is more than zero or empty. Two operands may each need a change.
+    fn fuller(&mut self, start: Input) -> Option<(Input, Trial)> {
+        let mut best = (start, 0);
+        for _ in 0..3 {
+            let whole = Input { off: Default::default(), ..best.0.clone() };
+            let trial = self.run(&whole);
+            let (_, trial) = self.salvaged(whole.clone(), trial)?;
+            for input in self.neighbours(&whole, &trial).take(MAX_TRIED / 2) {
+                let trial = self.run(&input);
+                let Some((input, trial)) = self.salvaged(input, trial) else { continue };
+                let tells = |search: &mut Self, input: &Input, trial: &Trial| {
+                    search.asserts(input, trial)
+                        && !search.shows_nothing(trial)
+                        && !search.fails(trial)
+                };
+                if tells(self, &input, &trial) {
+                    let input = self.drop_statements(input, &tells);
+                    return self.settled(input);
+                }
+                if trial.statements.len() > best.1 {
+                    best = (input, trial.statements.len());
+                }
+            }
+        }
+        None
+    }
+
+    fn fails(&self, trial: &Trial) -> bool {
+        self.result(trial).is_some_and(|seen| seen.observation.wrapper == Wrapper::Err)
+    }
+
+    /// Whether each value that a test would assert on is zero, empty or absent.
+    fn shows_nothing(&self, trial: &Trial) -> bool {
+        let mut seen = trial.seen.iter().filter(|seen| seen.after_entry && self.recordable(seen));
+        seen.all(|Seen { observation: Observation { wrapper, value, .. }, .. }| {
+            let Some(text) = value.display.as_deref().or(value.readable()) else {
+                return *wrapper == Wrapper::None;
+            };
+            // A zero may have a unit.
+            let letters = if text.contains('0') { 2 } else { 0 };
+            text != "()"
+                && !text.contains(|c| matches!(c, '1'..='9'))
+                && text.matches(char::is_alphabetic).count() <= letters
+        })
     }
 
     /// The first check whose value changes with the input, which says more than one that never does.

@@ -218,7 +218,8 @@ impl<'a> Case<'a> {
                 let mut params = generic.self_ty.iter().flat_map(Ty::parts);
                 let is_left_open =
                     params.any(|it| matches!(it, Ty::Param(name) if !is_inferred(generic, name)));
-                let is_specific = !generic.self_ty.as_ref().is_some_and(is_open);
+                let is_specific = matches!(self_ty, Ty::External(..))
+                    || !generic.self_ty.as_ref().is_some_and(is_open);
                 format!(
                     "{}::",
                     self.qualifier(

@@ -2,7 +2,7 @@
 
 use super::call::Instance;
 use super::value::Access;
-use super::{Case, Slot, Variable};
+use super::{Case, MAX_REPEATED, Slot, Variable};
 use crate::author::builtin::generics::{Chosen, is_open};
 use crate::author::builtin::knowledge::Source;
 use crate::catalog::*;
@@ -80,13 +80,18 @@ impl Case<'_> {
 
     fn call_and_observe(&mut self, instance: &Instance, receiver: Option<&Variable>) -> Option<()> {
         let call = &instance.concrete;
+        let start = self.draft.statements.len();
         let text = self.call(instance, receiver)?;
+        let is_short = self.length_since(start) < MAX_REPEATED;
         if let Some(consumed) = call.receiver.as_ref().filter(|ty| Access::of(ty) == Access::Owned)
         {
             self.note_moved(consumed);
         }
         let is_repeatable = self.observe(&text, &call.output);
-        if is_repeatable && call.receiver.as_ref().map(Access::of) == Some(Access::Mutable) {
+        if is_repeatable
+            && is_short
+            && call.receiver.as_ref().map(Access::of) == Some(Access::Mutable)
+        {
             let repeats = match (call.output == Ty::UNIT, call.params.is_empty()) {
                 (true, _) => 0,
                 (false, true) => 3,

@@ -23,6 +23,8 @@ use crate::catalog::*;
 pub const VARIANTS: usize = 4;
 /// Bounds the backtracking of one case.
 const MAX_VALUES: u32 = 1500;
+/// How long a call and what it needs may be, and still be made again.
+const MAX_REPEATED: usize = 90;
 
 /// Which of the many cases for a call to write.
 #[derive(Clone, Copy, Debug)]
@@ -190,6 +192,11 @@ impl<'a> Case<'a> {
 
     fn say(&mut self, statement: String) {
         self.draft.statements.push(statement);
+    }
+
+    /// Of the statements from this one on.
+    fn length_since(&self, start: usize) -> usize {
+        self.draft.statements[start..].iter().map(|statement| plain_length(statement)).sum()
     }
 
     fn record(&mut self, expression: &str) {

@@ -1,7 +1,7 @@
 //! The calls that bring a fresh value into a state worth testing.
 
 use super::value::Access;
-use super::{Case, Mode, VARIANTS, Variable, plain_length};
+use super::{Case, MAX_REPEATED, Mode, VARIANTS, Variable};
 use crate::catalog::*;
 
 /// The first words of methods that add to a value, the most usual first.
@@ -9,9 +9,6 @@ const GROWERS: [&str; 14] = [
     "insert", "push", "add", "append", "put", "write", "enqueue", "record", "register", "update",
     "feed", "set", "extend", "next",
 ];
-
-/// How long a call may be and still be made three times.
-const MAX_REPEATED: usize = 90;
 
 impl Case<'_> {
     /// Whether values of the type are built up by calls rather than made whole.
@@ -139,8 +136,7 @@ impl Case<'_> {
             || name == "insert" && self.knowledge.borrows(variable.ty.peeled());
         let start = self.draft.statements.len();
         self.change(variable, function, false)?;
-        let length: usize = self.draft.statements[start..].iter().map(|it| plain_length(it)).sum();
-        let is_repeatable = has_input && !replaces && length < MAX_REPEATED;
+        let is_repeatable = has_input && !replaces && self.length_since(start) < MAX_REPEATED;
         (0..if is_repeatable { 2 } else { 0 })
             .try_for_each(|_| self.change(variable, function, false))
     }

@@ -45,8 +45,9 @@ impl Callable {
         };
         let params = signature.params.iter().map(name_impl_traits).collect();
         name_items(&mut generics);
-        if let Some(Ty::Local(index, arguments)) = &self_ty {
+        if let Some(Ty::Local(index, arguments)) = self_ty.as_ref().map(Ty::peeled) {
             inherit_defaults(&mut generics, &catalog[*index].generics, arguments);
+            borrow_defaults(&mut generics, catalog);
         }
         let (receiver, output) = (signature.receiver.clone(), signature.output.clone());
         Callable { function, generics, self_ty, of_trait, receiver, params, output }
@@ -118,5 +119,16 @@ fn inherit_defaults(generics: &mut Generics, declared: &[GenericParam], argument
             param.default =
                 declaration.default.as_ref().map(|it| it.substitute(declared, arguments));
         }
+    }
+}
+
+/// A view or an entry takes the `S` of its collection, but only the collection says what that usually is.
+fn borrow_defaults(generics: &mut Generics, catalog: &Catalog) {
+    let is_library_type =
+        |ty: &Ty| matches!(ty, Ty::External(path, of) if path.contains("::") && of.is_empty());
+    for param in generics.params.iter_mut().filter(|param| param.default.is_none()) {
+        let declared = catalog.types.iter().flat_map(|it| &it.generics);
+        let namesakes = declared.filter(|it| it.name == param.name);
+        param.default = namesakes.filter_map(|it| it.default.clone()).find(is_library_type);
     }
 }

@@ -137,6 +137,8 @@ fn rewritten(text: &str, statement: &Stmt, goal: &str) -> Option<String> {
         Stmt::Macro(call) => &call.mac,
         Stmt::Expr(Expr::Macro(call), _) => &call.mac,
         Stmt::Item(Item::ExternCrate(_)) => return None,
+        // Inside the crate, `core` may be a module of its own.
+        Stmt::Item(Item::Use(_)) => return Some(written.replacen("use core::", "use std::", 1)),
         Stmt::Expr(_, None) if written.starts_with("Ok") || written.starts_with("Some") => {
             return None;
         }
