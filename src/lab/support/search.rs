@@ -259,7 +259,7 @@ impl<'a> Search<'a> {
             return self.deadly.contains(&index) && !goal.whole_body;
         }
         let deaths = self.bench.deaths_passed;
-        let mutated = self.bench.run(input, Some(goal), trial.steps * 10 + 5_000);
+        let mutated = self.bench.run(input, Some(goal), mutant_step_limit(trial));
         if self.bench.deaths_passed > deaths {
             self.deadly.insert(index);
         }
@@ -298,6 +298,7 @@ impl<'a> Search<'a> {
         }
         if kept.is_empty() && self.experiment.search {
             found = self.rounded_out(found);
+            self.put_checks_before_crashes(&mut found);
         }
         kept.extend(found.into_iter().map(|(input, trial)| self.instance(&input, trial)));
         let mut panics = Vec::new();
@@ -309,6 +310,24 @@ impl<'a> Search<'a> {
             );
         }
         (kept, panics)
+    }
+
+    /// A whole-body mutant counts only if a check catches it, so no earlier case may die of it.
+    fn put_checks_before_crashes(&mut self, cases: &mut [(Input, Trial)]) {
+        for (index, goal) in self.experiment.goals.iter().enumerate() {
+            if !goal.whole_body || self.deadly.contains(&index) {
+                continue;
+            }
+            let Some(catching) =
+                cases.iter().position(|(input, trial)| self.attains(input, trial, index))
+            else {
+                continue;
+            };
+            let dying = cases[..catching].iter().position(|(input, trial)| {
+                self.bench.run(input, Some(goal), mutant_step_limit(trial)).failure.is_some()
+            });
+            cases[dying.unwrap_or(catching)..=catching].rotate_right(1);
+        }
     }
 
     /// The input with its run, if that asserts on something which stays the same.
@@ -362,6 +381,10 @@ impl<'a> Search<'a> {
             panic: trial.failure,
         }
     }
+}
+
+fn mutant_step_limit(original: &Trial) -> u64 {
+    original.steps * 10 + 5_000
 }
 
 pub fn same(first: &Seen, second: &Seen) -> bool {
