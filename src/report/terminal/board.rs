@@ -27,6 +27,8 @@ pub struct Board {
 #[derive(Default)]
 struct Flight {
     activity: Option<Activity>,
+    /// The furthest that it has come. A wave's functions finish together, and the bar must move before that.
+    percent: usize,
     attempt: Option<(u32, u32)>,
     lines: Share,
     mutants: Share,
@@ -39,7 +41,11 @@ impl Board {
                 self.started = Some((*functions, now));
                 self.finished.clear();
             }
-            Event::Working { id, activity } => self.flight(id).activity = Some(*activity),
+            Event::Working { id, activity } => {
+                let flight = self.flight(id);
+                flight.activity = Some(*activity);
+                flight.percent = flight.percent.max(percent_at(*activity));
+            }
             Event::Attempt { id, number, of } => self.flight(id).attempt = Some((*number, *of)),
             Event::Measured { id, lines, mutants } => {
                 let flight = self.flight(id);
@@ -96,13 +102,18 @@ impl Board {
 
     fn overall(&self, width: usize, elapsed: Duration) -> Line {
         let done = self.done();
-        let line = bar(Line::verb(BUSY, "Testing"), done, (width / 3).saturating_sub(6).min(30));
+        let under_way: usize = self.flights.values().map(|flight| flight.percent).sum();
+        let work = Share {
+            part: (done.part * 100 + under_way).min(done.total * 100),
+            total: done.total * 100,
+        };
+        let line = bar(Line::verb(BUSY, "Testing"), work, (width / 3).saturating_sub(6).min(30));
         let line =
             line.push(PLAIN, &format!(" {}  ", fraction(done))).push(DIM, &duration(elapsed));
-        if !(1..done.total).contains(&done.part) {
+        if !(100..work.total).contains(&work.part) {
             return line;
         }
-        let left = elapsed.mul_f64((done.total - done.part) as f64 / done.part as f64);
+        let left = elapsed.mul_f64((work.total - work.part) as f64 / work.part as f64);
         let left = format!(", about {} left", duration(left));
         if line.width() + left.len() < width { line.push(DIM, &left) } else { line }
     }
@@ -176,6 +187,17 @@ impl Flight {
             end += column;
         }
         line
+    }
+}
+
+/// Roughly how much of a function's time is behind it when it begins this.
+fn percent_at(activity: Activity) -> usize {
+    match activity {
+        Activity::Asking | Activity::Waiting | Activity::Compiling => 0,
+        Activity::Searching => 40,
+        Activity::Running => 55,
+        Activity::Mutating => 60,
+        Activity::Confirming => 80,
     }
 }
 
