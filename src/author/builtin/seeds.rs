@@ -62,7 +62,7 @@ fn in_docs(docs: &str) -> Vec<Literal> {
         .collect()
 }
 
-/// With those of the constants that it names, except tables.
+/// With the examples in its comments, and the literals of the constants that it names, except tables.
 fn in_body(knowledge: &Knowledge, function: FunctionIx) -> Vec<Literal> {
     const MAX_CONSTANT_BYTES: usize = 400;
     let catalog = &*knowledge.catalog;
@@ -70,7 +70,10 @@ fn in_body(knowledge: &Knowledge, function: FunctionIx) -> Vec<Literal> {
     let small = constants.filter(|constant| constant.value.len() <= MAX_CONSTANT_BYTES);
     let own = (catalog[function].file, catalog[function].body.clone());
     let ranges = std::iter::once(own).chain(small.map(|it| (it.file, it.value.clone())));
-    ranges.flat_map(|(file, range)| literals_in(&catalog[file].text[range])).collect()
+    let lines = catalog.source_of(function).lines();
+    let comments = lines.filter_map(|line| line.trim_start().strip_prefix("// "));
+    let literals = ranges.flat_map(|(file, range)| literals_in(&catalog[file].text[range]));
+    comments.flat_map(quoted_in).chain(literals).collect()
 }
 
 /// These functions and the nearest of those that they surely call.

@@ -202,9 +202,10 @@ impl Case<'_> {
     pub(super) fn fresh_name(&mut self, hint: &str) -> String {
         let hint = hint.trim_start_matches("r#").trim_matches('_');
         let hint = if syn::parse_str::<syn::Ident>(hint).is_ok() { hint } else { "value" };
-        let called = [self.goal, self.route.entry].map(|function| &self.catalog[function]);
-        let is_called =
-            |name: &String| called.iter().any(|it| it.owner == Owner::Free && it.name == *name);
+        let is_called = |name: &String| {
+            let definitions = self.catalog.definition(self.catalog[self.goal].module, name);
+            definitions.iter().any(|it| it.kind == DefinitionKind::Function && it.owner.is_none())
+        };
         let is_free =
             |name: &String| name != "i" && !self.draft.names.contains(name) && !is_called(name);
         let is_taken = self.draft.names.iter().any(|it| it == hint);

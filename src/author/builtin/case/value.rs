@@ -1,6 +1,6 @@
 //! An expression of any type, and the variables that references need.
 
-use super::{Case, MAX_VALUES, Mode, Slot, Variable, operand, plain_length};
+use super::{Case, MAX_VALUES, Mode, Slot, Variable, any, operand, plain_length};
 use crate::author::builtin::generics::primitive;
 use crate::catalog::*;
 
@@ -171,8 +171,34 @@ impl Case<'_> {
             Ty::Impl(_) | Ty::Dyn(_) => {
                 Some(format!("&{}{}", if mutable { "mut " } else { "" }, self.value(to, slot)?))
             }
+            _ if is_static
+                && !mutable
+                && slot.argument_of.is_some_and(|it| self.is_static_reference(it.0, slot.name)) =>
+            {
+                self.static_reference(to, slot)
+            }
             _ => self.borrow(to, mutable, slot),
         }
+    }
+
+    fn is_static_reference(&self, function: FunctionIx, parameter: &str) -> bool {
+        let record = &self.catalog[function];
+        self.catalog[record.file].text[record.signature.span.clone()]
+            .contains(&format!("{parameter}: &'static "))
+    }
+
+    /// One of the crate's constants, or else a value that is leaked.
+    fn static_reference(&mut self, to: &Ty, slot: Slot) -> Option<String> {
+        let (catalog, module) = (self.catalog, self.catalog[self.goal].module);
+        let reachable = |name: &str| {
+            catalog.in_scope(module, name) || catalog.import_for(module, name).is_some()
+        };
+        let constants =
+            catalog.constants.iter().filter(|it| it.ty.peeled() == to && reachable(&it.name));
+        let borrowed =
+            constants.map(|it| format!("{}{}", if it.ty == *to { "&" } else { "" }, it.name));
+        any(borrowed.take(6).collect())
+            .or_else(|| Some(format!("Box::leak(Box::new({}))", self.value(to, slot)?)))
     }
 
     fn borrow(&mut self, to: &Ty, mutable: bool, slot: Slot) -> Option<String> {
