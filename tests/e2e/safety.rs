@@ -309,6 +309,11 @@ fn ctrl_c_keeps_what_was_accepted_and_a_second_run_waits_and_resumes() {
     let running = Ran::start(&mut project.generator(""));
     wait_until("a test was written", || project.read("src/lib.rs").contains("first(21)"));
 
+    // A child that inherited the sandbox's listener could outlive a killed run, and keep its lock.
+    let open = fs::read_dir(format!("/proc/{}/fd", running.id())).unwrap().flatten();
+    let open: Vec<_> = open.filter_map(|entry| fs::read_link(entry.path()).ok()).collect();
+    assert!(!format!("{open:?}").contains("seccomp"), "{open:?}");
+
     let said = project.outside().join("stderr");
     let mut second = project.generator("");
     second.stdout(std::process::Stdio::piped()).stderr(std::fs::File::create(&said).unwrap());

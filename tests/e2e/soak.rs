@@ -46,7 +46,10 @@ fn killed_runs_leave_a_green_tree_and_never_pay_twice() {
             started.elapsed() > life || child.try_wait().unwrap().is_some()
         });
         child.kill().unwrap();
-        let ran = Ran::end_of(child);
+        // Its output ends only when no process that inherited it is left.
+        let ending = std::thread::spawn(|| Ran::end_of(child));
+        wait_until("all of its processes ended", || ending.is_finished());
+        let ran = ending.join().unwrap();
 
         // The file that was being staged goes a moment after the process.
         wait_until("nothing was left over", || project.snapshot().len() == finished.len());
@@ -63,6 +66,7 @@ fn killed_runs_leave_a_green_tree_and_never_pay_twice() {
         }
         if ran.code.is_none() {
             killed += 1;
+            println!("killed run {killed} after {life:.1?}");
             continue;
         }
         ran.exits(0);

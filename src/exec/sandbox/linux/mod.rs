@@ -12,7 +12,7 @@ mod sockets;
 mod supervisor;
 
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::path::Path;
 use std::process::{Child, Command};
 use std::sync::{Arc, mpsc};
@@ -54,7 +54,16 @@ impl Cell {
 
         let supervisor = Arc::new(Supervisor::new(paths, launcher));
         let serving = Arc::clone(&supervisor);
-        thread::Builder::new().name("supervisor".into()).spawn(move || serving.serve(listener))?;
+        let (number, (report, taken)) = (listener.as_raw_fd(), mpsc::channel());
+        thread::Builder::new().name("supervisor".into()).spawn(move || match keep_alone(number) {
+            Ok(listener) => {
+                let _ = report.send(Ok(()));
+                serving.serve(listener);
+            }
+            Err(error) => drop(report.send(Err(error))),
+        })?;
+        taken.recv()?.context("could not give the supervisor its own descriptors")?;
+        drop(listener);
         Ok(Cell { commands, children, supervisor })
     }
 
@@ -100,6 +109,23 @@ fn confine_this_thread(paths: &Paths) -> Result<OwnedFd> {
         }
         installed => installed.context("could not install a seccomp filter"),
     }
+}
+
+/// Gives this thread a table of descriptors of its own, with only `listener` and the standard three.
+///
+/// No child may inherit the listener. One that did, and had yet to `execve` when this process was
+/// killed, would wait for ever on its own copy, and hold the scratch folder's lock.
+fn keep_alone(listener: RawFd) -> io::Result<OwnedFd> {
+    let close = |first: RawFd, last: RawFd| {
+        // SAFETY: it closes only this thread's copies, and the thread uses none of them.
+        checked(unsafe { libc::syscall(libc::SYS_close_range, first, last, libc::CLOSE_RANGE_UNSHARE) })
+    };
+    close(listener + 1, RawFd::MAX)?;
+    if listener > 3 {
+        close(3, listener - 1)?;
+    }
+    // SAFETY: the copy in the new table is open, and nothing else owns it.
+    Ok(unsafe { OwnedFd::from_raw_fd(listener) })
 }
 
 /// The result of a raw call that fails with -1.
