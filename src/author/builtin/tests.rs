@@ -119,6 +119,14 @@ fn a_constructor_that_reads_the_clock_is_not_used() {
 }
 
 #[test]
+fn no_hash_is_made_up_for_a_randomly_seeded_table() {
+    let source = "
+        pub struct Table(pub std::collections::hash_map::RandomState);
+        impl Table { pub fn holds(&self, hash: u64) -> bool { true } }";
+    assert_eq!(attempt(source, "holds", 1), None);
+}
+
+#[test]
 fn made_up_input_never_reaches_code_that_changes_files() {
     let source = "
         pub fn tidy(path: &str) -> bool { remove(trimmed(path)) }

@@ -105,6 +105,12 @@ impl<'a> Case<'a> {
 
     fn arguments(&mut self, instance: &Instance) -> Option<Vec<String>> {
         let call = &instance.concrete;
+        // A made-up hash matches in a randomly seeded table now and then, too seldom for repeats to show.
+        if call.params.iter().any(|param| param.name == "hash")
+            && self.catalog.files.iter().any(|file| file.text.contains("RandomState"))
+        {
+            return None;
+        }
         // The search makes equal values differ more easily than the reverse.
         if call.trait_name() == "PartialEq" {
             self.draft.turns.clear();
