@@ -194,7 +194,7 @@ impl Plan {
         self.tasks.entry(function).and_modify(|task| task.used.proposed.clear());
     }
 
-    /// Notes whether a test with stated values was right as it stood.
+    /// Notes a test with stated values that was right as it stood, or one that was unusable or withdrawn.
     pub fn note_stated(&mut self, turn: Turn, held: bool) {
         let lane = &mut self.lanes[turn.author];
         *if held { &mut lane.held } else { &mut lane.failed } +=

@@ -166,7 +166,7 @@ pub fn strengthened(mut statements: Vec<Statement>, subject: Subject) -> Vec<Sta
 /// The `a` and `b` of `assert!(a == b, …)`.
 fn sides_of_equality(assertion: &str) -> Option<(&str, &str)> {
     let [syn::Stmt::Macro(call)] = &extract::parse(assertion).ok()?[..] else { return None };
-    match syntax::macro_arguments(&call.mac)?.first()? {
+    match syntax::macro_arguments(&call.mac).first()? {
         syn::Expr::Binary(syn::ExprBinary { left, op: syn::BinOp::Eq(_), right, .. }) => {
             Some((&assertion[syntax::range(left)], &assertion[syntax::range(right)]))
         }

@@ -103,7 +103,7 @@ impl Visit<'_> for Finder {
     }
 
     fn visit_macro(&mut self, call: &syn::Macro) {
-        let arguments = macro_arguments(call).unwrap_or_default();
+        let arguments = macro_arguments(call);
         match last_segment(&call.path).as_str() {
             name @ ("any" | "fixed") if !arguments.is_empty() => {
                 let arms = arguments.iter().map(|arm| (range(arm), !is_operand(arm))).collect();

@@ -236,7 +236,7 @@ fn plain_statements(code: &str, statement: &Stmt) -> Vec<Statement> {
         | Stmt::Expr(Expr::Macro(syn::ExprMacro { mac, .. }), _)
             if printed(mac) =>
         {
-            let arguments = macro_arguments(mac).unwrap_or_default();
+            let arguments = macro_arguments(mac);
             arguments
                 .iter()
                 .filter(|argument| !matches!(argument, Expr::Lit(_)))
@@ -326,7 +326,7 @@ fn normalized(code: &str, subject: Subject) -> String {
         }
 
         fn visit_macro(&mut self, call: &syn::Macro) {
-            macro_arguments(call).iter().flatten().for_each(|argument| self.visit_expr(argument));
+            macro_arguments(call).iter().for_each(|argument| self.visit_expr(argument));
         }
 
         fn visit_lit_str(&mut self, literal: &syn::LitStr) {

@@ -201,7 +201,7 @@ fn kind_of(statement: &Stmt, words: &[String]) -> Kind {
 
 fn check_in(call: &syn::Macro) -> Option<Kind> {
     let check = |actual: &Expr, expected| Some(Kind::Check { actual: range(actual), expected });
-    match (last_segment(&call.path).as_str(), macro_arguments(call)?.as_slice()) {
+    match (last_segment(&call.path).as_str(), macro_arguments(call).as_slice()) {
         ("assert_eq", [actual, Expr::Infer(_), ..] | [Expr::Infer(_), actual, ..]) => {
             check(actual, Expected::Blank)
         }
@@ -242,7 +242,7 @@ fn variant_in_other_words(condition: &Expr) -> Option<(Expr, &'static str)> {
             Some(((*call.receiver).clone(), test))
         }
         Expr::Macro(call) if last_segment(&call.mac.path) == "matches" => {
-            let [actual, pattern] = macro_arguments(&call.mac)?.try_into().ok()?;
+            let [actual, pattern] = macro_arguments(&call.mac).try_into().ok()?;
             let test = match &*syntax::words_of(&pattern).concat().replace("..", "_") {
                 "Some(_)" => "is_some",
                 "Ok(_)" => "is_ok",

@@ -31,7 +31,7 @@ fn record(catalog: &Catalog, found: &Found, function: &FoundFunction, id: String
         }
         Owner::Impl(owner) => {
             let item = &found.impls[owner.0].1;
-            let trait_name = item.trait_.as_ref().map(|(path, _)| syntax::last_name(path));
+            let trait_name = item.trait_.as_ref().map(|(path, _)| syntax::last_segment(path));
             if trait_name.is_some() {
                 docs = format!("{docs}\n\n{}", syntax::docs(&item.attrs)).trim().to_owned();
             }
@@ -104,7 +104,7 @@ fn made_type(function: &Function) -> Option<TypeIx> {
 /// The last path segment of an impl's type, or all of a type that has none.
 pub fn type_name(ty: &syn::Type) -> String {
     match ty {
-        syn::Type::Path(path) => syntax::last_name(&path.path),
+        syn::Type::Path(path) => syntax::last_segment(&path.path),
         syn::Type::Reference(reference) => type_name(&reference.elem),
         other => compact(other),
     }

@@ -206,7 +206,7 @@ impl<'a> Lowerer<'a> {
             visibility: lowerer.catalog.visibility(place.module, &item.vis),
             generics,
             has_lifetime: item.generics.lifetimes().next().is_some(),
-            derives: lists.flatten().map(|path| syntax::last_name(&path)).collect(),
+            derives: lists.flatten().map(|path| syntax::last_segment(&path)).collect(),
             shape,
             impls: Vec::new(),
         }
@@ -305,7 +305,7 @@ impl<'a> Lowerer<'a> {
         let (path, local) = match self.resolve(&syntax::segments(written)) {
             Def::Trait(index) => (self.found.traits[index.0].1.ident.to_string(), Some(index)),
             Def::External(path) => (path, None),
-            _ => (syntax::last_name(written), None),
+            _ => (syntax::last_segment(written), None),
         };
         let (arguments, bindings) = self.arguments(written);
         Bound { name: last_segment(&path).to_owned(), path, local, arguments, bindings }
@@ -370,7 +370,7 @@ impl<'a> Lowerer<'a> {
     fn path(&self, written: &syn::TypePath) -> Ty {
         let segments = syntax::segments(&written.path);
         if let Some(qualified) = &written.qself {
-            return self.project(self.ty(&qualified.ty), &syntax::last_name(&written.path));
+            return self.project(self.ty(&qualified.ty), &syntax::last_segment(&written.path));
         }
         let generic = match segments[0].as_str() {
             "Self" => Some(self.self_ty.clone()),

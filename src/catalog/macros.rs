@@ -7,7 +7,7 @@ use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
 use syn::{Item, Token};
 
-use super::syntax::last_name;
+use super::syntax::last_segment;
 
 /// Items that are compiled when all the predicates hold.
 pub struct Arm {
@@ -43,7 +43,7 @@ impl Wrappers {
     }
 
     pub fn expand(&self, call: &syn::Macro) -> Expansion {
-        let name = last_name(&call.path);
+        let name = last_segment(&call.path);
         if name == "include"
             && let Ok(path) = call.parse_body::<syn::LitStr>()
         {

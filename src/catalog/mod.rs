@@ -15,7 +15,6 @@ mod names;
 pub mod pieces;
 mod skip;
 mod source;
-pub(crate) mod syntax;
 #[cfg(test)]
 pub(crate) mod tests;
 mod ty;
@@ -26,6 +25,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use crate::syntax;
 pub use cfg::Cfg;
 pub use items::*;
 pub use lookup::Naming;

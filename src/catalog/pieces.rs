@@ -111,6 +111,6 @@ fn tokens(node: &impl ToTokens) -> String {
 fn marks_a_test(attr: &Attribute) -> bool {
     match attr.meta.require_list() {
         Ok(list) if list.path.is_ident("cfg") => requires_test(&list.tokens),
-        _ => syntax::last_name(attr.path()).ends_with("test"),
+        _ => syntax::last_segment(attr.path()).ends_with("test"),
     }
 }

@@ -30,7 +30,7 @@ pub fn reason(
         return target.untested.clone();
     }
     let attributes = target.cfg.active(&function.attrs);
-    let is_macro = |meta: &syn::Meta| syntax::last_name(meta.path()).starts_with("proc_macro");
+    let is_macro = |meta: &syn::Meta| syntax::last_segment(meta.path()).starts_with("proc_macro");
     let is_compilers = |ty: &Ty| matches!(ty, Ty::External(path, _) if path.starts_with("proc_macro::") && !["Delimiter", "Spacing"].contains(&last_segment(path)));
     let is_main = function.signature.ident == "main"
         && function.owner == Owner::Free
@@ -99,7 +99,7 @@ impl Visit<'_> for Suspects<'_> {
             return;
         }
         if let syn::Expr::Path(callee) = &*call.func {
-            let name = syntax::last_name(&callee.path);
+            let name = syntax::last_segment(&callee.path);
             let parses_arguments = call.args.is_empty() && (name == "parse" || name == "from_args");
             if parses_arguments || is_suspect(&name) {
                 self.paths.push(syntax::segments(&callee.path));

@@ -89,6 +89,13 @@ pub fn quieten(
                 text,
             ))
         };
+        // No attribute on a test silences its own gate, and nobody is meant to set an undeclared `cfg`.
+        if name == "unexpected_cfgs"
+            && let Some(gate) = gate_line(&test.text, first_line, lint)
+        {
+            edits.push(Edit::replace(gate, ""));
+            continue;
+        }
         let fix: Option<Vec<Edit>> = diagnostics::fix(lint, true).into_iter().map(edit).collect();
         match fix.filter(|fix| {
             may_fix
@@ -104,6 +111,13 @@ pub fn quieten(
         add_attribute(test, &format!("#[allow({})]", Vec::from_iter(allowed).join(", ")))?;
     }
     Ok(())
+}
+
+/// The `#[cfg(…)]` line that a lint points at.
+fn gate_line(text: &str, first_line: usize, lint: &Diagnostic) -> Option<std::ops::Range<usize>> {
+    let line = lint.spans.first()?.line_start.checked_sub(first_line)?;
+    let range = offset_of(text, line, 1)?..offset_of(text, line + 1, 1)?;
+    text[range.clone()].trim_start().starts_with("#[cfg(").then_some(range)
 }
 
 pub fn add_attribute(test: &mut TestItem, attribute: &str) -> Result<(), String> {

@@ -144,6 +144,11 @@ impl Work {
         Some(paused.used)
     }
 
+    /// Whether its author has yet to withdraw a claim or stand by it.
+    pub fn awaits_answer(&self) -> bool {
+        !self.claims.is_empty()
+    }
+
     /// Whether a value that the code gives may be a bug, so that none may be recorded.
     pub fn has_open_claim(&self) -> bool {
         !self.claims.is_empty() || self.best.reproducers().next().is_some()

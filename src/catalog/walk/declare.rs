@@ -7,8 +7,8 @@ use syn::{Attribute, Ident, ImplItem, Item, TraitItem};
 
 use super::{FoundConstant, FoundFunction, Place, Walker};
 use crate::catalog::names::{Binding, Import, Source};
-use crate::catalog::syntax::{self, range};
 use crate::catalog::{skip, *};
+use crate::syntax::{self, range};
 
 /// The parts that free functions, methods and default methods share.
 struct FunctionSyntax {

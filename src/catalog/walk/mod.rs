@@ -129,7 +129,7 @@ impl Walker {
         const TEST_ATTRIBUTES: [&str; 7] =
             ["test", "bench", "rstest", "test_case", "quickcheck", "proptest", "wasm_bindgen_test"];
         let is_test =
-            |meta: &syn::Meta| TEST_ATTRIBUTES.contains(&&*syntax::last_name(meta.path()));
+            |meta: &syn::Meta| TEST_ATTRIBUTES.contains(&&*syntax::last_segment(meta.path()));
         if self.cfg.active(attrs).iter().any(is_test) {
             return None;
         }

@@ -174,11 +174,14 @@ impl Dispatcher<'_> {
         work.lookups.extend(lookups);
         match Screened::from_reply(reply, Origin::Written, subject) {
             Ok(candidate) => {
-                let kept = work.best.text();
+                let (kept, had_claims) = (work.best.text(), work.awaits_answer());
                 let findings = work.hear_author(candidate.candidate(), &subject.function().id);
                 if work.best.text() != kept {
                     // Its test was discarded, so even a repeat has cases to give.
                     self.plan.forget_proposals(turn.function);
+                }
+                if had_claims && findings.is_empty() {
+                    self.plan.note_stated(turn, false);
                 }
                 self.found(turn.function, findings)?;
                 self.enter(turn, candidate, self.builtin.seeds(turn.function))

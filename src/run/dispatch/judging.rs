@@ -22,7 +22,10 @@ impl Dispatcher<'_> {
     pub(super) fn tried(&mut self, function: FunctionIx, tried: Tried) -> Result<()> {
         let Some(turn) = self.turns.remove(&function) else { return Ok(()) };
         let (job, id) = (self.job, &self.job.project.catalog[function].id);
-        self.plan.note_stated(turn, tried.claims.is_empty() && !tried.tests.is_empty());
+        // A contradicted value may be the code's fault, so it counts against its author only once withdrawn.
+        if tried.claims.is_empty() {
+            self.plan.note_stated(turn, !tried.tests.is_empty());
+        }
         let findings = self.work(function).take(tried, id, job.options.all);
         self.found(function, findings)?;
         let work = &self.works[&function];

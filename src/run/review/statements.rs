@@ -31,7 +31,7 @@ pub fn blanked(check: &str, panics: bool) -> Option<String> {
         Some(subject) => subject.to_owned(),
         None => {
             let syn::Stmt::Macro(call) = syn::parse_str(check).ok()? else { return None };
-            check[range(&tested(macro_arguments(&call.mac)?.first()?, check)?)].to_owned()
+            check[range(&tested(macro_arguments(&call.mac).first()?, check)?)].to_owned()
         }
     };
     // These say how the value was, which is what has changed.

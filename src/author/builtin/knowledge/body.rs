@@ -5,7 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use syn::visit::{self, Visit};
 use syn::{Expr, Member};
 
-use crate::catalog::{syntax, *};
+use crate::catalog::*;
+use crate::syntax;
 
 /// A method name that more functions share than this says nothing of which one is called.
 const MAX_GUESSES: usize = 12;
@@ -230,7 +231,7 @@ impl Visit<'_> for Reader<'_> {
     }
 
     fn visit_path(&mut self, path: &syn::Path) {
-        let name = syntax::last_name(path);
+        let name = syntax::last_segment(path);
         if path.segments.len() == 1 && (name == "self" || self.variables.contains_key(&name)) {
             return;
         }

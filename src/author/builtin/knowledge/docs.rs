@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use syn::{Expr, Item, Stmt};
 
 use super::Effect;
-use crate::catalog::syntax::{self, range};
 use crate::catalog::*;
+use crate::syntax::{self, range};
 
 /// More would not read as one case.
 const MAX_STATEMENTS: usize = 16;
@@ -152,7 +152,7 @@ fn rewritten(text: &str, statement: &Stmt, goal: &str) -> Option<String> {
         lowercase.map(|word| if word == goal { 2 } else { u8::from(!is_literal) }).max()
     };
     let arguments = syntax::macro_arguments(call);
-    let actual = match (syntax::last_name(&call.path).as_str(), arguments.as_slice()) {
+    let actual = match (syntax::last_segment(&call.path).as_str(), arguments.as_slice()) {
         ("assert_eq", [left, right, ..]) => {
             text[range([right, left].into_iter().max_by_key(weight)?)].to_owned()
         }

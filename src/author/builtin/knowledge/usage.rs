@@ -7,7 +7,8 @@ use syn::{Expr, Type};
 
 use super::docs::parse_statements;
 use super::{Example, Literal, literals_in};
-use crate::catalog::{syntax, *};
+use crate::catalog::*;
+use crate::syntax;
 
 const MAX_KEPT: usize = 24;
 const MAX_MINED_TESTS: usize = 8;
@@ -92,7 +93,7 @@ impl Usage {
     fn note_parse(&mut self, expr: &Expr, ty: &Type) {
         match (expr, ty) {
             (Expr::MethodCall(call), Type::Path(ty)) if call.method == "parse" => {
-                self.note(&syntax::last_name(&ty.path), "from_str", [&*call.receiver]);
+                self.note(&syntax::last_segment(&ty.path), "from_str", [&*call.receiver]);
             }
             (Expr::MethodCall(call), _) => self.note_parse(&call.receiver, ty),
             (Expr::Try(attempt), _) => self.note_parse(&attempt.expr, ty),
@@ -121,7 +122,7 @@ fn owner_and_name(path: &syn::Path) -> (String, String) {
     let owner = path.segments.iter().nth_back(1).map(|segment| segment.ident.to_string());
     (
         owner.filter(|it| it.starts_with(char::is_uppercase)).unwrap_or_default(),
-        syntax::last_name(path),
+        syntax::last_segment(path),
     )
 }
 

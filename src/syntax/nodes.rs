@@ -60,7 +60,7 @@ pub fn macro_arguments(call: &syn::Macro) -> Vec<Expr> {
     list.into_iter().flatten().collect()
 }
 
-pub fn last_name(path: &syn::Path) -> String {
+pub fn last_segment(path: &syn::Path) -> String {
     path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
 }
 

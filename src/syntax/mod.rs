@@ -1,11 +1,12 @@
 //! Small questions about Rust text that several parts ask.
 
+mod nodes;
+
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::punctuated::Punctuated;
-use syn::{Expr, Token};
+use syn::Expr;
 
-pub use crate::catalog::syntax::{imports, last_name as last_segment, range};
+pub use nodes::*;
 
 /// Every token and bracket as text, in order. `::` is one word.
 pub fn words(tokens: TokenStream) -> Vec<String> {
@@ -41,12 +42,6 @@ pub fn words_in(text: &str) -> Vec<String> {
 
 pub fn words_of(node: &impl ToTokens) -> Vec<String> {
     words(node.to_token_stream())
-}
-
-/// The arguments of a macro that takes expressions.
-pub fn macro_arguments(call: &syn::Macro) -> Option<Vec<Expr>> {
-    let arguments = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).ok()?;
-    Some(arguments.into_iter().collect())
 }
 
 pub fn without_parentheses(expr: &Expr) -> &Expr {
