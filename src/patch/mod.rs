@@ -9,6 +9,6 @@ mod splice;
 mod tests;
 
 pub use layout::{Layout, MarkedTest, TestsById};
-pub use marker::{Role, TestItem, Values};
+pub use marker::{Marker, Role, TestItem, Values};
 pub use orphans::Orphan;
 pub use splice::{Edit, Spliced, splice};

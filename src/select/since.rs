@@ -12,6 +12,7 @@ use crate::catalog::pieces::{Piece, pieces};
 use crate::catalog::{Catalog, FileIx, FunctionIx, PackageIx, TEST_MODULE, on_parser_stack};
 use crate::config::{self, ProjectConfig};
 use crate::gate::Baseline;
+use crate::patch::Marker;
 
 pub(super) fn touched(catalog: &Catalog, base: &Base) -> Result<BTreeSet<FunctionIx>> {
     let changed = base.changed_files()?;
@@ -153,6 +154,5 @@ fn missing_from<'a>(version: &'a [Piece], other: &'a [Piece]) -> impl Iterator<I
 
 /// The id in the first marker line: `// agent-tests v1 KIND HASH ID`.
 fn marked_id(text: &str) -> Option<&str> {
-    text.lines()
-        .find_map(|line| line.trim().strip_prefix("// agent-tests v1 ")?.splitn(3, ' ').nth(2))
+    text.lines().find_map(|line| Some(Marker::parse(line)?.id))
 }
