@@ -114,7 +114,10 @@ fn a_claim_is_stood_by_or_withdrawn_in_the_next_submit() {
     let first = submit(&project, "sign", &format!("{OPEN}\n{SHUT}\n{wrong}")).json();
     assert_eq!((&first["status"], &first["attempts_left"]), (&json!("pass"), &json!(2)));
     assert_eq!(submit(&project, "sign", OPEN).json()["attempts_left"], 0);
-    assert!(!project.run("status").stdout.contains("sign"));
+    let status = project.run("status").stdout;
+    assert!(
+        !status.contains("sample::sign:") && status.contains("sample::sign, contradicted claim")
+    );
     assert!(project.cargo_test().exits(0).stdout.contains("2 passed; 0 failed; 1 ignored"));
 }
 
