@@ -2,22 +2,22 @@
 //! This library serves the binary and its tests, and is no stable interface.
 
 pub mod author;
-pub mod candidate;
-pub mod catalog;
+mod candidate;
+mod catalog;
 pub mod cli;
-pub mod config;
-pub mod error;
-pub mod evidence;
+mod config;
+mod error;
+mod evidence;
 pub mod exec;
-pub mod gate;
-pub mod judge;
-pub mod lab;
-pub mod mend;
-pub mod options;
+mod gate;
+mod judge;
+mod lab;
+mod mend;
+mod options;
 pub mod patch;
-pub mod plan;
+mod plan;
 pub mod report;
-pub mod run;
-pub mod select;
-pub mod store;
-pub mod syntax;
+mod run;
+mod select;
+mod store;
+mod syntax;

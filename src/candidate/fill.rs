@@ -8,7 +8,7 @@ use super::statement::{Expected, Kind, binders, drop_unused_lets};
 use super::{Candidate, Case, Origin, Statement, Subject, Written, polish, record};
 use crate::author::Claim;
 use crate::catalog::{Def, FunctionIx, TypeIx};
-use crate::lab::protocol::{Cause, Failure, Instance, Results};
+use crate::lab::protocol::{CaseRule, Cause, Failure, Instance, Results};
 use crate::patch::Role;
 use crate::syntax::{self, on_one_line};
 
@@ -75,6 +75,32 @@ impl Candidate {
             .iter()
             .for_each(|instance| filler.explain_panic(instance, may_record, &mut filled));
         filled
+    }
+
+    /// The test that it becomes if every value holds and the search adds nothing. `None` if one is to be recorded.
+    pub fn foreseen(&self, subject: Subject) -> Option<Written> {
+        let is_recorded = |statement: &Statement| {
+            matches!(
+                statement.kind,
+                Kind::Check { expected: Expected::Blank | Expected::Variant(_), .. }
+            )
+        };
+        if self.statements().any(is_recorded)
+            || self.cases.iter().any(|case| case.origin != Origin::Written)
+        {
+            return None;
+        }
+        let as_written = |(case, (rule, own)): (usize, (CaseRule, &Case))| Instance {
+            case,
+            as_written: true,
+            statements: (rule.end - own.statements.len()..rule.end).collect(),
+            values: Vec::new(),
+            observations: Vec::new(),
+            panic: None,
+        };
+        let kept = self.case_rules().into_iter().zip(&self.cases).enumerate().map(as_written);
+        let results = Results { kept: kept.collect(), failures: Vec::new(), panics: Vec::new() };
+        self.fill(&results, false, subject).tests.pop()
     }
 }
 

@@ -78,7 +78,6 @@ pub struct Generics {
 #[derive(Debug)]
 pub struct Alias {
     pub name: String,
-    pub ty: Ty,
 }
 
 #[derive(Debug)]
@@ -89,7 +88,6 @@ pub struct Trait {
     pub span: Range<usize>,
     pub docs: String,
     pub generics: Generics,
-    pub supertraits: Vec<Bound>,
     /// Required and provided ones.
     pub methods: Vec<TraitMethod>,
     /// Its compiled impls.
@@ -100,12 +98,10 @@ pub struct Trait {
 pub struct TraitMethod {
     pub name: String,
     pub docs: String,
-    pub signature: Signature,
 }
 
 #[derive(Debug)]
 pub struct Impl {
-    pub module: ModuleIx,
     pub file: FileIx,
     /// From `impl` up to the opening brace.
     pub header: Range<usize>,
@@ -143,7 +139,6 @@ pub struct Signature {
     pub params: Vec<Param>,
     pub output: Ty,
     pub is_async: bool,
-    pub is_const: bool,
     pub is_unsafe: bool,
 }
 

@@ -15,10 +15,7 @@ pub fn add_items(catalog: &mut Catalog, found: &Found) {
     let at = |place: &Place| Lowerer::new(catalog, found, place.module);
     let types = found.types.iter().map(|(place, item, span)| at(place).type_def(place, item, span));
     let types = types.collect();
-    let aliases = found.aliases.iter().map(|(place, item)| Alias {
-        name: item.ident.to_string(),
-        ty: at(place).with(&item.generics).ty(&item.ty),
-    });
+    let aliases = found.aliases.iter().map(|(_, item)| Alias { name: item.ident.to_string() });
     let aliases = aliases.collect();
     let traits =
         (0..found.traits.len()).map(|index| trait_record(catalog, found, TraitIx(index))).collect();
@@ -52,7 +49,6 @@ fn trait_record(catalog: &Catalog, found: &Found, index: TraitIx) -> Trait {
         syn::TraitItem::Fn(method) => Some(TraitMethod {
             name: method.sig.ident.to_string(),
             docs: syntax::docs(&method.attrs),
-            signature: lowerer.signature(&method.sig),
         }),
         _ => None,
     });
@@ -63,7 +59,6 @@ fn trait_record(catalog: &Catalog, found: &Found, index: TraitIx) -> Trait {
         span: span.clone(),
         docs: syntax::docs(&item.attrs),
         generics: lowerer.generics(&item.generics),
-        supertraits: lowerer.bounds(&item.supertraits),
         methods: methods.collect(),
         impls: Vec::new(),
     }
@@ -81,7 +76,6 @@ fn impl_record(catalog: &Catalog, found: &Found, index: ImplIx) -> Impl {
         ..lowerer.bound(path)
     });
     Impl {
-        module: place.module,
         file: place.file,
         header: range(&item.impl_token).start..item.brace_token.span.open().byte_range().start,
         generics: lowerer.generics(&item.generics),
@@ -254,7 +248,6 @@ impl<'a> Lowerer<'a> {
             params: params.collect(),
             output: lowerer.output(&signature.output),
             is_async: signature.asyncness.is_some(),
-            is_const: signature.constness.is_some(),
             is_unsafe: matches!(signature.safety, syn::Safety::Unsafe(_)),
         }
     }

@@ -28,7 +28,6 @@ use anyhow::Result;
 use crate::syntax;
 pub use cfg::Cfg;
 pub use items::*;
-pub use lookup::Naming;
 pub use model::*;
 pub use names::Def;
 pub use source::{PARSER_STACK_BYTES, on_parser_stack};

@@ -63,7 +63,6 @@ indexes! {
 #[derive(Debug)]
 pub struct Package {
     pub name: String,
-    pub version: String,
     /// Its folder, relative to the workspace root.
     pub folder: PathBuf,
     pub rust_version: Option<String>,

@@ -184,7 +184,7 @@ fn items_are_named_by_paths_that_privacy_allows() {
     let path = "crate::outer::Error".to_owned();
     assert_eq!(catalog.import_for(plain, "Error"), Some(path.clone()));
     assert_eq!(catalog.import_for(plain, "Secret"), None);
-    assert_eq!(catalog.naming(clash, TypeIx(0)), Some(Naming { name: path, import: None }));
+    assert_eq!(catalog.naming(clash, TypeIx(0)), Some(lookup::Naming { name: path, import: None }));
     assert!(catalog.in_scope(clash, "Error") && !catalog.in_scope(plain, "Error"));
     assert!(catalog.functions[0].public);
 }

@@ -148,7 +148,6 @@ impl Workspace {
         });
         Package {
             name: package.name.to_string(),
-            version: package.version.to_string(),
             folder: self.folder(package).into(),
             rust_version: package.rust_version.as_ref().map(ToString::to_string),
             features: package.features.keys().cloned().collect(),

@@ -30,7 +30,7 @@ const SETTINGS: [&str; 4] = [
     "build.incremental=true",
     "profile.dev.debug=false",
     "profile.test.debug=false",
-    "profile.test.strip=false",
+    "profile.test.strip='debuginfo'",
 ];
 
 pub struct Build<'a> {
@@ -92,7 +92,8 @@ pub enum BinaryKind {
 impl Build<'_> {
     /// Source that does not compile is a value. Any other failure is an error.
     pub fn run(&self) -> Result<Built> {
-        let variables = self.variables()?;
+        let flavour = self.flavour();
+        let variables = self.variables(&flavour)?;
         let mut cargo = self.cargo()?;
         cargo.envs(variables.iter().map(|(name, value)| (name, value)));
         let args: Vec<_> = cargo.get_args().map(|arg| arg.to_string_lossy()).collect();
@@ -102,7 +103,7 @@ impl Build<'_> {
         let timeout =
             first_build.map_or(FIRST_BUILD_TIMEOUT, |took| SHORTEST_TIMEOUT.max(*took * 5));
         let started = Instant::now();
-        let output = run_tool(cargo, "", timeout)?;
+        let output = flavour.with_rustc_info(self.tree, || run_tool(cargo, "", timeout))??;
         self.tree.first_build.get_or_init(|| started.elapsed());
         (self.events)(Event::Detail(format!("{shown} ({:.2?})", started.elapsed())));
 
@@ -148,14 +149,17 @@ impl Build<'_> {
         Ok(cargo)
     }
 
-    fn variables(&self) -> Result<Vec<(String, OsString)>> {
+    fn flavour(&self) -> Flavour {
         let inner = match self.command {
             // `cargo clippy` would put the driver in this wrapper's place.
             BuildCommand::Clippy => Some(CLIPPY_DRIVER.into()),
             BuildCommand::Test | BuildCommand::Check => self.tree.config.workspace_wrapper.clone(),
         };
-        let mut variables =
-            Flavour { inner, rustc_args: self.rustc_args.to_vec() }.install(self.tree)?;
+        Flavour { inner, rustc_args: self.rustc_args.to_vec() }
+    }
+
+    fn variables(&self, flavour: &Flavour) -> Result<Vec<(String, OsString)>> {
+        let mut variables = flavour.install(self.tree)?;
         let build = self.tree.places.build();
         variables.extend([
             // An instrumented proc macro writes a profile whenever rustc loads it.

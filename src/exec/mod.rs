@@ -25,6 +25,6 @@ pub use process::Exit;
 pub use runner::{Ran, Runner, TestRun, Trust};
 pub use sandbox::confinement;
 pub use scratch::{Scratch, fingerprint};
-pub use toolchain::{clippy_available, rustc, rustfmt};
+pub use toolchain::{clippy_available, rustfmt};
 pub use tree::Tree;
 pub use wrapper::wrapper_main;

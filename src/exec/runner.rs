@@ -151,7 +151,7 @@ fn policy(places: &Places) -> Result<Policy> {
     check_interrupt()?;
     confinement.map_err(|why| anyhow!("tests cannot be confined here: {why}"))?;
 
-    let sysroot = toolchain::sysroot(&places.workspace_root)?;
+    let sysroot = toolchain::sysroot(places)?;
     let mut binaries = vec![places.build(), canonical(&sysroot.join("lib"))?];
     let private =
         [Some(places.workspace_root.clone()), Some(places.scratch.clone()), env::home_dir()];

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::TryLockError;
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
@@ -11,6 +13,7 @@ use sha2::{Digest, Sha256};
 
 use super::children::check_interrupt;
 use super::copy::{slashed, workspace_entries};
+use super::toolchain::{self, CargoConfig};
 use super::tree::Tree;
 
 const CACHEDIR_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n\
@@ -31,9 +34,19 @@ pub(super) struct Places {
     pub scratch: PathBuf,
     /// The program whose `main` calls [`wrapper_main`](super::wrapper_main).
     pub program: PathBuf,
+    /// Loading it starts cargo, and `clean` needs none.
+    config: Arc<OnceLock<Arc<CargoConfig>>>,
 }
 
 impl Places {
+    pub fn config(&self) -> Result<Arc<CargoConfig>> {
+        if let Some(config) = self.config.get() {
+            return Ok(config.clone());
+        }
+        let config = CargoConfig::load(&self.workspace_root)?;
+        Ok(self.config.get_or_init(|| config.into()).clone())
+    }
+
     pub fn trees(&self) -> PathBuf {
         self.scratch.join("trees")
     }
@@ -83,6 +96,7 @@ impl Scratch {
             target_dir: canonical(target_dir)?,
             scratch: canonical(&folder)?,
             program: std::env::current_exe().context("could not find this program's own path")?,
+            config: Arc::default(),
         };
         fs::create_dir_all(places.trees())?;
         fs::create_dir_all(places.wrappers())?;
@@ -106,9 +120,9 @@ impl Scratch {
         Tree::copy(&self.places, name, overlay)
     }
 
-    /// See [`fingerprint`].
-    pub fn fingerprint(&self, except: impl IntoIterator<Item = impl AsRef<str>>) -> Result<String> {
-        fingerprint(&self.places.workspace_root, &self.places.target_dir, except)
+    /// The rustc that cargo uses in this workspace, aimed at the target that cargo builds for.
+    pub fn rustc(&self) -> Result<Command> {
+        toolchain::rustc(&self.places)
     }
 }
 

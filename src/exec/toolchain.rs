@@ -10,21 +10,18 @@ use anyhow::{Context, Result, bail, ensure};
 use super::children::check_interrupt;
 use super::environment::PROVIDER_KEYS;
 use super::process::run_tool;
+use super::scratch::Places;
 use super::tree::Tree;
 
 const QUICK_TOOL_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// The rustc that cargo uses in this workspace, aimed at the target that cargo builds for.
-pub fn rustc(workspace_root: &Path) -> Command {
-    // A configuration that does not load is reported by cargo itself, and by `Scratch::tree`.
-    let Ok(config) = CargoConfig::load(workspace_root) else {
-        return tool("rustc", workspace_root);
-    };
-    let mut rustc = tool(config.rustc, workspace_root);
+pub(super) fn rustc(places: &Places) -> Result<Command> {
+    let config = places.config()?;
+    let mut rustc = tool(&config.rustc, &places.workspace_root);
     if config.target != config.host {
         rustc.args(["--target", &config.target]);
     }
-    rustc
+    Ok(rustc)
 }
 
 pub fn clippy_available(tree: &Tree) -> bool {
@@ -52,8 +49,8 @@ pub(super) fn cargo(workspace_root: &Path) -> Command {
     tool(std::env::var_os("CARGO").unwrap_or("cargo".into()), workspace_root)
 }
 
-pub(super) fn sysroot(workspace_root: &Path) -> Result<PathBuf> {
-    let mut rustc = rustc(workspace_root);
+pub(super) fn sysroot(places: &Places) -> Result<PathBuf> {
+    let mut rustc = rustc(places)?;
     rustc.args(["--print", "sysroot"]);
     let output = run_tool(rustc, "", QUICK_TOOL_TIMEOUT)?;
     ensure!(output.exit.success(), "`rustc --print sysroot` failed:\n{}", output.stderr);

@@ -36,10 +36,6 @@ impl Tree {
         copy::write_file(&self.own_path(path)?, text.as_bytes())
     }
 
-    pub fn remove(&self, path: &str) -> Result<()> {
-        copy::remove(&self.own_path(path)?)
-    }
-
     /// Makes every folder above `path` a real one, so that a change there stays in the copy.
     fn own_path(&self, path: &str) -> Result<PathBuf> {
         check_interrupt()?;
@@ -75,7 +71,7 @@ impl Tree {
         let tree = Tree {
             root: in_copy(original)?,
             places: places.clone(),
-            config: Arc::new(CargoConfig::load(original)?),
+            config: places.config()?,
             first_build: OnceLock::new(),
         };
 

@@ -46,11 +46,7 @@ impl Flavour {
     /// build directory, and even a plain build needs one.
     pub fn install(&self, tree: &Tree) -> Result<Vec<(String, OsString)>> {
         let flavour = serde_json::to_string(self)?;
-        let name = format!(
-            "agent-tests-{}{}",
-            short_hash(&format!("{}{flavour}", tree.root().display())),
-            env::consts::EXE_SUFFIX
-        );
+        let name = format!("{}{}", self.name(tree)?, env::consts::EXE_SUFFIX);
         let wrappers = tree.places.wrappers();
         let link = wrappers.join(&name);
         if cfg!(unix) {
@@ -72,6 +68,24 @@ impl Flavour {
             (format!("CARGO_TARGET_{target}_RUNNER"), format!("{name} {REPORT_LAUNCH}").into()),
             ("PATH".into(), path),
         ])
+    }
+
+    /// Runs `build` with what cargo learnt of rustc the last time that it built this flavour.
+    ///
+    /// Cargo keeps that for one wrapper only, and learning it again takes a sixth of a small build.
+    /// It checks the file before it trusts it, so one that is lost or stale costs only that time.
+    pub fn with_rustc_info<T>(&self, tree: &Tree, build: impl FnOnce() -> T) -> Result<T> {
+        let cargos = tree.places.build().join(".rustc_info.json");
+        let saved = tree.places.wrappers().join(self.name(tree)? + ".json");
+        let _ = std::fs::rename(&saved, &cargos);
+        let built = build();
+        let _ = std::fs::rename(&cargos, &saved);
+        Ok(built)
+    }
+
+    fn name(&self, tree: &Tree) -> Result<String> {
+        let flavour = serde_json::to_string(self)?;
+        Ok(format!("agent-tests-{}", short_hash(&format!("{}{flavour}", tree.root().display()))))
     }
 }
 

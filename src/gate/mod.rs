@@ -6,7 +6,7 @@ mod waivers;
 use std::collections::BTreeMap;
 
 pub use baseline::Baseline;
-pub use waivers::{Scope, Stale, Waiver, Waivers};
+pub use waivers::{Waiver, Waivers};
 
 use crate::evidence::Share;
 use crate::judge::Status;

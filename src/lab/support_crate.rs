@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use fs_err as fs;
 
 use super::{SUPPORT_CRATE, Setting};
-use crate::{exec, store};
+use crate::store;
 
 /// A folder in which several projects share it, which saves each a few seconds once.
 const CACHE_VARIABLE: &str = "AGENT_TESTS_CACHE";
@@ -46,7 +46,7 @@ pub fn link_arguments(setting: &Setting) -> Result<Vec<String>> {
     if !rlib.exists() {
         SOURCES.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
         let compile = |extra: &[&str]| {
-            let mut rustc = exec::rustc(setting.workspace.root());
+            let mut rustc = setting.scratch.rustc()?;
             rustc.args([
                 "--edition=2021",
                 "--crate-type=rlib",

@@ -1,6 +1,6 @@
 //! Takes many candidates through the lab together: experiment, record, verify, measure.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 
@@ -11,8 +11,9 @@ use super::specimen::{Body, Specimen};
 use super::{Lab, experiment, libtest, parallel};
 use crate::author::Claim;
 use crate::candidate::{Filled, Panic, Screened, Subject, asserts_on_result};
-use crate::catalog::FunctionIx;
+use crate::catalog::{Catalog, FunctionIx};
 use crate::evidence::Evidence;
+use crate::exec::TestBinary;
 use crate::patch::{Role, TestItem};
 use crate::report::Activity;
 
@@ -20,6 +21,8 @@ use crate::report::Activity;
 const FRESH_RUNS: usize = 8;
 /// How often a test may lose a check that fails, and be built again.
 const VERIFYING_ROUNDS: usize = 4;
+/// In a larger wave, some test is sure to turn out otherwise than it was written.
+const MOST_FORESEEN: usize = 8;
 
 pub struct Entry {
     pub function: FunctionIx,
@@ -47,11 +50,17 @@ pub struct Tried {
     pub problems: Vec<String>,
 }
 
+/// The drafts that were built along with the experiments, which saves a build if they are all that come of them.
+struct Foresight {
+    texts: HashSet<String>,
+    binaries: Vec<TestBinary>,
+}
+
 impl Lab<'_> {
     /// One result for each entry, in order. No two entries are for one function.
     pub fn wave(&mut self, entries: &[Entry]) -> Result<Vec<Tried>> {
         let (setting, catalog) = (self.setting, &*self.setting.catalog);
-        let mut filled = self.run_experiments(entries)?;
+        let (mut filled, foresight) = self.run_experiments(entries)?;
         let drafts = entries.iter().zip(&mut filled).flat_map(|(entry, filled)| {
             filled
                 .tests
@@ -65,7 +74,11 @@ impl Lab<'_> {
         setting.working(alive(&specimens), Activity::Mutating);
         let mut evidence: EvidenceByFunction =
             entries.iter().map(|entry| (entry.function, entry.handwritten.clone())).collect();
-        let binaries = self.build_with_mutants(&mut specimens, Scope::Specimens)?;
+        let mut drafts = specimens.iter_mut().filter(|specimen| specimen.alive);
+        let binaries = match drafts.all(|draft| foresight.texts.contains(draft.text(catalog))) {
+            true => foresight.binaries,
+            false => self.build_with_mutants(&mut specimens, Scope::Specimens)?,
+        };
         self.mutate_specimens(&mut specimens, &binaries, &mut evidence)?;
 
         let mut by_function = BTreeMap::<FunctionIx, Vec<(Specimen, Option<Covered>)>>::new();
@@ -126,14 +139,17 @@ impl Lab<'_> {
             .unwrap_or_default()
     }
 
-    fn run_experiments(&mut self, entries: &[Entry]) -> Result<Vec<Filled>> {
+    fn run_experiments(&mut self, entries: &[Entry]) -> Result<(Vec<Filled>, Foresight)> {
         let (setting, catalog) = (self.setting, &*self.setting.catalog);
         let specimen = |entry: &Entry| {
-            Specimen::new(entry.function, 0, Body::Experiment(entry.candidate.candidate().clone()))
+            Specimen::new(entry.function, 1, Body::Experiment(entry.candidate.candidate().clone()))
         };
         let mut specimens: Vec<Specimen> = entries.iter().map(specimen).collect();
         setting.working(alive(&specimens), Activity::Compiling);
+        specimens.extend(foreseen_drafts(entries, catalog));
         let binaries = self.build_with_mutants(&mut specimens, Scope::Specimens)?;
+        let foreseen = specimens.drain(entries.len()..).filter(|draft| draft.alive);
+        let texts = foreseen.map(|mut draft| draft.text(catalog).to_owned()).collect();
 
         let ambient: Vec<u32> = catalog
             .function_indexes()
@@ -169,7 +185,7 @@ impl Lab<'_> {
             filled.problems.splice(0..0, specimen.problems.iter().cloned());
             filled
         };
-        Ok(jobs.iter().zip(results).map(fill).collect())
+        Ok((jobs.iter().zip(results).map(fill).collect(), Foresight { texts, binaries }))
     }
 
     /// Builds the drafts against the unchanged crate and runs each several times, until all that
@@ -228,6 +244,17 @@ impl Lab<'_> {
         }
         Ok(covered)
     }
+}
+
+/// A draft for every entry or for none, since one surprise means another build anyway.
+fn foreseen_drafts(entries: &[Entry], catalog: &Catalog) -> Vec<Specimen> {
+    let foreseen = |entry: &Entry| {
+        let subject = Subject { catalog, index: entry.function };
+        let draft = entry.candidate.candidate().foreseen(subject)?;
+        Some(Specimen::new(entry.function, 0, Body::Draft(draft)))
+    };
+    let drafts = (entries.len() <= MOST_FORESEEN).then(|| entries.iter().map(foreseen).collect());
+    drafts.flatten().unwrap_or_default()
 }
 
 fn alive(specimens: &[Specimen]) -> impl Iterator<Item = FunctionIx> {

@@ -13,4 +13,4 @@ mod view;
 pub use event::*;
 pub use outcome::*;
 pub use review::*;
-pub use view::{SourceLine, Totals};
+pub use view::Totals;

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::{Result, bail};
 
-pub use self::filters::{FileGlob, Filters, Shard};
+pub use self::filters::{FileGlob, Filters};
 use crate::catalog::{Catalog, Function, FunctionIx, last_segment};
 use crate::config::ProjectConfig;
 use crate::error::UsageError;

@@ -10,6 +10,8 @@ use crate::trial::{Input, state};
 const MAX_TEXT: usize = 72;
 const MAX_LIST: usize = 48;
 const SWEEP_LIMIT: usize = 500;
+/// A `usize` is often a capacity or a count, and one run with a larger one can take as long as a thousand others.
+const MAX_MADE_UP_SIZE: i128 = 4096;
 const SEEDS_BEFORE_EXTREMES: usize = 10;
 const COMMON_INTEGERS: [i128; 12] = [0, 1, 2, 3, 5, 10, -1, -5, 100, 255, 1000, 1_000_000];
 const COMMON_FLOATS: [f64; 14] = [
@@ -75,6 +77,11 @@ pub fn fit(hole: &Hole, mut items: Vec<i128>) -> Option<Value> {
         items = float_value((f64::from_bits(items[0] as u64) as f32).to_string().parse().ok()?);
     }
     Some(Value { kind: *kind, type_name: type_name.clone(), items })
+}
+
+/// The largest is not: nothing tries to allocate it.
+fn is_costly_size(hole: &Hole, number: i128) -> bool {
+    hole.written.type_name == "usize" && number > MAX_MADE_UP_SIZE && number < hole.max
 }
 
 pub fn float_value(number: f64) -> Vec<i128> {
@@ -143,7 +150,8 @@ impl<'a> Varier<'a> {
         let common: Vec<Vec<i128>> = match kind {
             Kind::Bool | Kind::Choice => (hole.min..=hole.max).map(|arm| vec![arm]).collect(),
             Kind::Int => {
-                COMMON_INTEGERS.iter().chain([&hole.max, &hole.min]).map(|n| vec![*n]).collect()
+                let common = COMMON_INTEGERS.into_iter().filter(|n| !is_costly_size(hole, *n));
+                common.chain([hole.max, hole.min]).map(|n| vec![n]).collect()
             }
             Kind::Float => COMMON_FLOATS.into_iter().map(float_value).collect(),
             Kind::Char => COMMON_CHARACTERS.chars().map(|c| vec![c as i128]).collect(),
@@ -257,7 +265,8 @@ impl<'a> Varier<'a> {
             10 => [hole.max, hole.min, hole.max - 1, -(self.below(100) as i128)][self.below(4)],
             _ => (self.next() >> (63 - self.below(bits))).into(),
         };
-        if self.tame { number % 1000 } else { number }
+        let is_seeded = number.abs_diff(seed) <= 1 && seed != old;
+        if self.tame || is_costly_size(hole, number) && !is_seeded { number % 1000 } else { number }
     }
 
     fn float(&mut self, old: f64) -> f64 {

@@ -1,4 +1,4 @@
-use cargo_agent_tests::exec::{BinaryKind, clippy_available, rustfmt};
+use cargo_agent_tests::exec::{BinaryKind, clippy_available, fingerprint, rustfmt};
 
 use super::*;
 
@@ -174,19 +174,19 @@ fn a_copy_follows_the_workspace_and_never_writes_back() {
     assert_eq!(read(tree.root(), "file.rs").unwrap(), "a module");
     assert!(["cache", ".git", "target"].iter().all(|path| !tree.root().join(path).exists()));
 
-    let untouched = project.scratch.fingerprint(["old/gone.rs"]).unwrap();
+    let target = project.root.join("target");
+    let stamp = || fingerprint(&project.root, &target, ["old/gone.rs"]).unwrap();
+    let untouched = stamp();
     tree.write("linked/a.rs", "changed").unwrap();
     tree.write("file.rs", "changed").unwrap();
     assert_eq!(read(tree.root(), "linked/b.rs").unwrap(), "b");
-    tree.remove("linked/b.rs").unwrap();
     assert!(tree.write("../escape.rs", "").is_err());
     assert_eq!(read(&project.root, "linked/a.rs").unwrap(), "a");
-    assert_eq!(read(&project.root, "linked/b.rs").unwrap(), "b");
 
     fs::remove_dir_all(project.root.join("old")).unwrap();
-    assert_eq!(project.scratch.fingerprint(["old/gone.rs"]).unwrap(), untouched);
+    assert_eq!(stamp(), untouched);
     project.write("src/target/mod.rs", "edited");
-    assert_ne!(project.scratch.fingerprint(["old/gone.rs"]).unwrap(), untouched);
+    assert_ne!(stamp(), untouched);
     let tree = project.tree("lab");
     assert!(!tree.root().join("old").exists());
     assert_eq!(read(tree.root(), "file.rs").unwrap(), "edited");
