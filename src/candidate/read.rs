@@ -88,7 +88,9 @@ impl Reader<'_> {
                 &code[std::mem::replace(&mut previous_end, span.end).min(span.start)..span.start];
             match statement {
                 Stmt::Item(item) => self.item(code, item, untagged),
-                Stmt::Expr(Expr::Block(block), _) if origin == Origin::Sketched => {
+                Stmt::Expr(Expr::Block(block), _)
+                    if origin == Origin::Sketched && statements.is_empty() =>
+                {
                     self.body(code, &block.block.stmts, origin, false);
                 }
                 // It would be tested in place of the crate's function.

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use syn::Expr;
+
 use super::holes::{self, Form};
 use super::statement::{Expected, Kind, binders, drop_unused_lets};
 use super::write::{Part, Source};
@@ -20,6 +22,8 @@ const LAST_SPARING_ROUND: usize = 6;
 #[derive(Clone, Debug, Default)]
 pub struct Fault {
     pub offset: usize,
+    /// Of the text that it points at, or 0 if that is not known.
+    pub length: usize,
     /// Such as `E0308`, or empty.
     pub code: String,
     pub message: String,
@@ -52,6 +56,7 @@ impl Candidate {
             mending: round < LAST_MENDING_ROUND,
             changed: BTreeSet::new(),
             added: Vec::new(),
+            hoisted: BTreeMap::new(),
         };
         let (mut problems, mut doomed) = (Vec::new(), BTreeSet::new());
         for (part, faults) in by_part {
@@ -61,8 +66,26 @@ impl Candidate {
                 doomed.insert(part);
             }
         }
+        // Each new statement moves those after it.
+        let moved = |part: &Part| match part {
+            Part::Statement(number) => {
+                Part::Statement(number + repair.hoisted.range(..=number).count())
+            }
+            _ => *part,
+        };
+        let doomed = doomed.iter().map(moved).collect();
+        repair.hoisted.into_iter().rev().for_each(|(number, new)| self.insert_before(number, new));
         self.drop_parts(&doomed, round >= LAST_SPARING_ROUND, subject);
         problems
+    }
+
+    fn insert_before(&mut self, mut number: usize, new: Statement) {
+        for case in &mut self.cases {
+            match number.checked_sub(case.statements.len()) {
+                Some(rest) => number = rest,
+                None => return case.statements.insert(number, new),
+            }
+        }
     }
 
     fn text_of(&self, part: Part) -> String {
@@ -140,6 +163,8 @@ struct Repair<'a> {
     changed: BTreeSet<Part>,
     /// The imports added in this round.
     added: Vec<String>,
+    /// The `let`s to put before the statements with these numbers.
+    hoisted: BTreeMap<usize, Statement>,
 }
 
 impl Repair<'_> {
@@ -151,6 +176,9 @@ impl Repair<'_> {
         let Part::Statement(number) = part else {
             return self.mending && self.apply_fix(candidate, fault);
         };
+        if self.mending && fault.code == "E0716" && self.hoist(candidate, number, fault).is_some() {
+            return true;
+        }
         let Some(statement) = candidate.statement_mut(number) else { return false };
         if !statement.fallbacks.is_empty() {
             let next = statement.fallbacks.remove(0);
@@ -179,6 +207,36 @@ impl Repair<'_> {
             return replace(statement, &text);
         }
         self.apply_fix(candidate, fault)
+    }
+
+    /// Gives a variable to a temporary that is dropped while it is still borrowed.
+    fn hoist(&mut self, candidate: &mut Candidate, number: usize, fault: &Fault) -> Option<()> {
+        let (_, start) = self.source.locate(fault.offset)?;
+        let (_, end) = self.source.locate(fault.offset + fault.length)?;
+        let words = candidate.words();
+        let statement = candidate.statement_mut(number)?;
+        let value = statement.text.get(start..end)?.to_owned();
+        let is_made = matches!(
+            syn::parse_str(&value).ok()?,
+            Expr::Call(_) | Expr::MethodCall(_) | Expr::Struct(_)
+        );
+        let type_name =
+            syntax::words_in(&value).into_iter().find(|it| it.starts_with(char::is_uppercase));
+        let base = type_name.map_or("value".into(), |name| syntax::snake_case(&name));
+        let is_free = |name: &String| {
+            !words.contains(name)
+                && syn::parse_str::<syn::Ident>(name).is_ok()
+                && self.hoisted.values().all(|other| !other.binds.contains(name))
+        };
+        let numbered = (2..).map(|count| format!("{base}_{count}"));
+        let name = [base.clone()].into_iter().chain(numbered).find(is_free).filter(|_| is_made)?;
+        // A `mut` that is not needed goes with the other lints.
+        let binding = Statement::parse(&format!("let mut {name} = {value};"))?;
+        let text = splice(&statement.text, vec![Edit::replace(start..end, &name)]).text;
+        *statement = statement.rewritten(&text)?;
+        self.changed.insert(Part::Statement(number));
+        self.hoisted.insert(number, binding);
+        Some(())
     }
 
     fn import(&mut self, candidate: &mut Candidate, faults: &[(usize, &Fault)]) -> bool {

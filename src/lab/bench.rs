@@ -314,6 +314,7 @@ fn fault_in(error: &Diagnostic, placements: &Placements) -> Option<(usize, Fault
     let fix = diagnostics::fix(error, ["E0308", "E0277", "E0382", "E0596"].contains(&code));
     let fault = Fault {
         offset: span.byte_start as usize - range.start,
+        length: (span.byte_end - span.byte_start) as usize,
         code: code.into(),
         message: diagnostics::summary(error),
         fix: fix.into_iter().map(edit).collect::<Option<_>>().unwrap_or_default(),

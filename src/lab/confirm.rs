@@ -79,6 +79,15 @@ impl<'a> Confirmer<'a> {
         self.accepted.extend(ids.map(|id| (id, Vec::new())));
     }
 
+    /// The lab's other builds pass over lints, so one that the crate denies would show only once tests were paid for.
+    pub fn ensure_crate_builds(
+        &mut self,
+        functions: impl Iterator<Item = FunctionIx>,
+    ) -> Result<()> {
+        let tests = functions.map(|function| (function, Vec::new())).collect();
+        self.build_plainly(&mut Batch { tests, ..Batch::default() }).map(drop)
+    }
+
     /// Adds `tests` to what is confirmed. Also returns each function's as they were confirmed, or why they were not.
     pub fn confirm(
         &mut self,
@@ -176,13 +185,12 @@ impl<'a> Confirmer<'a> {
         }
     }
 
-    fn satisfy_suite(&mut self, batch: &mut Batch) -> Result<()> {
-        let (setting, catalog) = (self.setting, &*self.setting.catalog);
-        let built = loop {
-            let built =
-                self.build(batch, BuildCommand::Test, &setting.workspace.feature_flags(), &[])?;
+    fn build_plainly(&mut self, batch: &mut Batch) -> Result<Built> {
+        let features = self.setting.workspace.feature_flags();
+        loop {
+            let built = self.build(batch, BuildCommand::Test, &features, &[])?;
             if built.success {
-                break built;
+                return Ok(built);
             }
             let headers = self.note_unused_headers(batch, diagnostics::errors(&built));
             let blamed = batch.blamed(diagnostics::errors(&built));
@@ -193,7 +201,12 @@ impl<'a> Confirmer<'a> {
                 );
             }
             batch.mend(blamed, |_, _, _, errors| Err(diagnostics::summary(errors[0])));
-        };
+        }
+    }
+
+    fn satisfy_suite(&mut self, batch: &mut Batch) -> Result<()> {
+        let (setting, catalog) = (self.setting, &*self.setting.catalog);
+        let built = self.build_plainly(batch)?;
         let mut new = BTreeMap::<TargetIx, BTreeMap<String, FunctionIx>>::new();
         for (function, tests) in &batch.tests {
             let module = &catalog[catalog[*function].module];

@@ -211,6 +211,8 @@ fn a_crate_that_does_not_build_costs_nothing() {
     let server = Server::start(doubles);
     let project = Project::with_lib("pub fn broken() -> u32 { \"text\" }\n").served_by(&server);
     project.generate("").exits(3).says("mismatched types").says("src/lib.rs:1");
+    project.write("src/lib.rs", "#![deny(warnings)]\npub fn untidy(n: u32) -> u32 { 2 }\n");
+    project.generate("").exits(3).says("unused variable");
     assert!(server.log().is_empty());
 }
 

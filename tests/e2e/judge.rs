@@ -104,6 +104,7 @@ pub fn pushes(list: &mut Vec<u8>) { list.push(7) }
 pub fn pops(list: &mut Vec<u8>) -> Option<u8> { list.pop() }
 pub fn owns(text: String) -> usize { text.len() }
 pub fn wraps(n: u32) -> Option<u32> { n.checked_mul(2) }
+pub fn head(text: &str) -> &str { &text[..1] }
 pub fn cut_off(n: u32) -> u32 { n * 2 }
 pub fn one_bad_case(n: u32) -> u32 { n * 2 }
 pub fn point(x: i32) -> Point { Point { x, y: -x } }
@@ -147,6 +148,11 @@ pub fn counts(limit: u32) -> u32 {
             "list.pop();",
         ),
         ("owns", "assert_eq!(owns(\"abc\"), 3);", "\"abc\".to_string()), 3"),
+        (
+            "head",
+            "let head = head(&String::from(\"ab\"));\nassert_eq!(head, \"a\");",
+            "let string = String::from",
+        ),
         ("wraps", "assert_eq!(wraps(21), 42);", "42"),
         (
             "cut_off",

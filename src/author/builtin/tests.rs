@@ -135,3 +135,35 @@ fn made_up_input_never_reaches_code_that_changes_files() {
     assert_eq!(attempt(source, "tidy", 1), None);
     assert!(!check(source, "trimmed", "trimmed(\"apple\")").contains("tidy"));
 }
+
+#[test]
+fn a_helper_is_reached_through_the_macros_that_call_it() {
+    let source = "
+        macro_rules! widened { ($n:expr) => { unsafe { widen($n) } } }
+        unsafe fn widen(n: u8) -> u32 { n.into() }
+        unsafe fn narrow(n: u32) -> u8 { n as u8 }
+        pub fn outer(n: u8) -> u32 { widened!(n) }
+        pub fn other(n: u32) -> u8 { dispatch! { let m = n; narrow(m) } }";
+    check(source, "widen", "outer(");
+    check(source, "narrow", "other(");
+}
+
+#[test]
+fn a_guard_is_dropped_and_its_owner_then_observed() {
+    let source = "
+        pub struct Gate(std::cell::Cell<u8>);
+        pub struct Pass<'a>(&'a Gate);
+        impl Gate {
+            pub fn new(free: u8) -> Gate { Gate(free.into()) }
+            pub fn free(&self) -> u8 { self.0.get() }
+            pub fn enter(&self) -> Pass<'_> { Pass(self) }
+        }
+        impl Drop for Pass<'_> { fn drop(&mut self) {} }";
+    check(source, "drop", "drop(pass);\nassert_eq!(gate.free(), _);");
+}
+
+#[test]
+fn a_poll_gets_a_context_that_wakes_nothing() {
+    let source = "pub fn poll_flag(cx: &mut std::task::Context<'_>) -> bool { true }";
+    check(source, "poll_flag", "Context::from_waker(Waker::noop())");
+}

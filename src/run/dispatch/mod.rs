@@ -90,12 +90,16 @@ pub fn run<'a>(
     start: Start<'a>,
     setting: &'a Setting<'a>,
     lab: &mut Lab,
-    confirmer: Confirmer,
+    mut confirmer: Confirmer,
 ) -> Result<Ended> {
     let deadline = start.job.options.caps.time.map(|time| start.at + time);
     let mut dispatcher = Dispatcher::new(start, setting.layout)?;
     dispatcher.enlist()?;
     if !dispatcher.open.is_empty() {
+        // An agent comes with each test, and hears of it with the first.
+        if !dispatcher.serves_agent() {
+            confirmer.ensure_crate_builds(dispatcher.open.iter().copied())?;
+        }
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let ((orders, ordered), (finish, mut finished)) = (mpsc::channel(), unbounded_channel());
@@ -156,9 +160,13 @@ impl<'a> Dispatcher<'a> {
         })
     }
 
+    fn serves_agent(&self) -> bool {
+        self.authors.iter().any(|author| matches!(author.voice, Voice::Agent))
+    }
+
     /// Puts into the plan each function that needs a test, with the authors that have not finished with it.
     fn enlist(&mut self) -> Result<()> {
-        let resumes = self.authors.iter().any(|author| matches!(author.voice, Voice::Agent));
+        let resumes = self.serves_agent();
         for (function, work) in &mut self.works {
             let id = &self.job.project.catalog[*function].id;
             if self.job.verdict(*function, &work.in_tree.evidence).0 == Status::Failing {

@@ -21,6 +21,16 @@ const BINARY_OPERATORS: [(&str, &str); 10] = [
 const COMPARISONS: [(&str, &str); 6] =
     [("eq", "=="), ("ne", "!="), ("lt", "<"), ("le", "<="), ("gt", ">"), ("ge", ">=")];
 
+const BLOCK_ONS: [&str; 7] = [
+    "futures_lite::future::block_on",
+    "futures::executor::block_on",
+    "futures_executor::block_on",
+    "pollster::block_on",
+    "smol::block_on",
+    "async_std::task::block_on",
+    "tokio_test::block_on",
+];
+
 /// A function with a type chosen for each of its generics.
 pub(super) struct Instance<'a> {
     pub generic: &'a Callable,
@@ -62,8 +72,17 @@ impl<'a> Case<'a> {
         let receiver = match (receiver, &call.receiver) {
             (Some(variable), _) => Some(variable.clone()),
             (None, Some(ty)) => {
+                // A type that a macro defines shows its lifetime only here.
+                let record = &self.catalog[call.function];
+                let written = &self.catalog[record.file].text[record.signature.span.clone()];
                 let lends =
-                    instance.generic.output.parts().iter().any(|it| matches!(it, Ty::Ref { .. }));
+                    written.rsplit_once("->").is_some_and(|(_, output)| output.contains("<'"))
+                        || instance
+                            .generic
+                            .output
+                            .parts()
+                            .iter()
+                            .any(|it| matches!(it, Ty::Ref { .. }));
                 Some(self.receiver(ty, lends || self.knowledge.borrows(&call.output))?)
             }
             (None, None) => None,
@@ -74,9 +93,20 @@ impl<'a> Case<'a> {
         if !self.catalog[call.function].signature.is_async {
             return Some(text);
         }
-        async_runtime(self.package())?;
+        if async_runtime(self.package()).is_none() {
+            return Some(format!("{}({text})", self.block_on()?));
+        }
         self.draft.awaits = true;
         Some(format!("{text}.await"))
+    }
+
+    /// A dependency's function that runs a future with no runtime.
+    fn block_on(&mut self) -> Option<String> {
+        let is_at_hand = |path: &&str| {
+            self.package().dependencies.iter().any(|name| path.split("::").next() == Some(name))
+        };
+        let path = BLOCK_ONS.into_iter().find(is_at_hand)?;
+        Some(self.external(path))
     }
 
     /// The receiver of a call that is only a means to a value.
@@ -97,8 +127,10 @@ impl<'a> Case<'a> {
     pub(super) fn named_receiver(&mut self, ty: &Ty) -> Option<Variable> {
         let access = if owned_part(ty) == ty { Access::Owned } else { Access::of(ty) };
         let variable = self.variable(owned_part(ty), Slot::default(), access)?;
-        if access == Access::Mutable {
-            self.draft.lent.push(variable.clone());
+        match access {
+            Access::Mutable => self.draft.lent.push(variable.clone()),
+            Access::Shared => self.draft.shared = Some(variable.clone()),
+            Access::Owned => {}
         }
         Some(variable)
     }

@@ -71,6 +71,11 @@ impl Case<'_> {
             (Some("serialize" | "deserialize"), _) => self.serde(&instance, receiver.as_ref())?,
             _ => self.call_and_observe(&instance, receiver.as_ref())?,
         }
+        let consumes = call.receiver.as_ref().map(Access::of) == Some(Access::Owned);
+        if name == "drop" || consumes && call.output == Ty::UNIT {
+            let owner = self.draft.shared.take().filter(|_| self.draft.lent.is_empty());
+            owner.iter().for_each(|owner| self.inspect(owner, true));
+        }
         // A borrower comes after what it borrows, and must be done with first.
         while let Some(variable) = self.draft.lent.pop() {
             self.inspect(&variable, true);

@@ -103,6 +103,8 @@ struct Draft {
     names: Vec<String>,
     /// The variables that were lent mutably, whose final state is worth a look.
     lent: Vec<Variable>,
+    /// The last receiver that was only borrowed. What it gave, such as a guard, may change it through a cell.
+    shared: Option<Variable>,
     /// How many literals of each kind were written, so that the next one differs. Those from the
     /// crate's examples are counted by parameter, so that the arguments of one call belong together.
     turns: BTreeMap<(LiteralKind, Option<(FunctionIx, usize)>), usize>,

@@ -31,7 +31,7 @@ const PRELUDE: [&str; 22] = [
 ];
 
 /// The modules of `std` that `core` has too.
-const CORE_MODULES: [&str; 15] = [
+const CORE_MODULES: [&str; 16] = [
     "cell",
     "cmp",
     "convert",
@@ -46,6 +46,7 @@ const CORE_MODULES: [&str; 15] = [
     "pin",
     "slice",
     "str",
+    "task",
     "time::Duration",
 ];
 

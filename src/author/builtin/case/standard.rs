@@ -94,6 +94,14 @@ impl Case<'_> {
             ("atomic", "Ordering") => &["#::SeqCst"],
             ("io", "ErrorKind") => &["#::NotFound", "#::UnexpectedEof", "#::Interrupted"],
             ("io", "SeekFrom") => &["#::Start(1)", "#::Current(1)", "#::End(-1)"],
+            ("task", "Waker") => return Some(format!("{}.clone()", self.idle_waker()?)),
+            ("task", "Context") => {
+                return Some(format!(
+                    "{}::from_waker({})",
+                    self.external(path),
+                    self.idle_waker()?
+                ));
+            }
             ("fmt", "Error") => &["#"],
             ("fmt", "Arguments") => return Some("format_args!(\"text\")".to_owned()),
             (_, "ParseIntError") => return Some("\"x\".parse::<i32>().unwrap_err()".to_owned()),
@@ -128,6 +136,9 @@ impl Case<'_> {
             }
             ("proc_macro2", "Span") => &["#::call_site()"],
             ("proc_macro2", "TokenStream") => &["\"a + 1\".parse::<#>().unwrap()"],
+            (_, "Regex") => &["#::new(\"[a-z]+\").unwrap()"],
+            ("url", "Url") => &["#::parse(\"https://example.com/a?b=1\").unwrap()"],
+            ("uuid", "Uuid") => &["#::from_u128(2)"],
             ("serde_json", "Value") => {
                 &["#::from(2)", "#::from(\"apple\")", "#::from(vec![1, 2])", "#::Null"]
             }
@@ -139,6 +150,20 @@ impl Case<'_> {
         self.filled(path, forms)
     }
 
+    /// A `&'static Waker` that does nothing.
+    fn idle_waker(&mut self) -> Option<String> {
+        if self.allows_rust(85) {
+            return Some(format!("{}::noop()", self.external("std::task::Waker")));
+        }
+        let mut dependencies = self.package().dependencies.iter();
+        let name = dependencies
+            .find(|it| ["futures", "futures_util", "futures_task"].contains(&it.as_str()))?;
+        Some(format!(
+            "{name}::{}noop_waker_ref()",
+            if name == "futures_task" { "" } else { "task::" }
+        ))
+    }
+
     /// A dependency's type, or one that a macro defines. The compiler keeps the forms that exist.
     pub(super) fn guessed(&mut self, ty: &Ty) -> Option<String> {
         let Ty::External(path, arguments) = ty else { return None };
@@ -146,7 +171,7 @@ impl Case<'_> {
             && path.contains("::")
             && !path.starts_with("std::")
             && !path.contains("::net::");
-        let forms = ["#::default()", "#::new()", "#::empty()"];
+        let forms = ["#::default()", "#::new()", "#::empty()", "\"1\".parse::<#>().unwrap()"];
         (is_reachable && last_segment(path).starts_with(char::is_uppercase))
             .then(|| self.filled(path, &forms))?
     }

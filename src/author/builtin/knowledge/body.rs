@@ -79,14 +79,21 @@ pub fn read_all(catalog: &Catalog) -> Vec<Body> {
     for function in catalog.function_indexes().filter(|it| catalog[*it].compiled) {
         by_name.entry(&catalog[function].name).or_default().push(function);
     }
+    let macros = macro_definitions(catalog);
     let read = |function: FunctionIx| {
         let record = &catalog[function];
         let params = record.signature.params.iter();
         let mut variables: HashMap<_, _> =
             params.map(|it| (it.name.clone(), it.ty.clone())).collect();
         variables.extend(catalog.self_ty(function).map(|ty| ("self".to_owned(), ty.clone())));
-        let mut reader =
-            Reader { catalog, by_name: &by_name, function, variables, body: Body::default() };
+        let mut reader = Reader {
+            catalog,
+            by_name: &by_name,
+            macros: &macros,
+            function,
+            variables,
+            body: Body::default(),
+        };
         if record.compiled
             && let Ok(block) = syn::parse_str(&catalog[record.file].text[record.body.clone()])
         {
@@ -97,8 +104,28 @@ pub fn read_all(catalog: &Catalog) -> Vec<Body> {
     catalog.function_indexes().map(read).collect()
 }
 
+/// By name, the words of each `macro_rules!`.
+fn macro_definitions(catalog: &Catalog) -> HashMap<String, Vec<String>> {
+    let mut definitions = HashMap::new();
+    for file in catalog.files.iter().filter(|file| file.text.contains("macro_rules")) {
+        let words = syntax::words_in(&file.text);
+        for start in (0..words.len()).filter(|at| words[*at] == "macro_rules") {
+            let [_, _, name, rules @ ..] = &words[start..] else { continue };
+            let mut depth = 0;
+            let inside = rules.iter().take_while(|word| {
+                depth += i32::from(["{", "(", "["].contains(&word.as_str()));
+                depth -= i32::from(["}", ")", "]"].contains(&word.as_str()));
+                depth > 0
+            });
+            definitions.insert(name.clone(), inside.cloned().collect());
+        }
+    }
+    definitions
+}
+
 struct Reader<'a> {
     catalog: &'a Catalog,
+    macros: &'a HashMap<String, Vec<String>>,
     by_name: &'a HashMap<&'a str, Vec<FunctionIx>>,
     function: FunctionIx,
     /// Those whose type is known.
@@ -152,6 +179,17 @@ impl<'a> Reader<'a> {
             name.split_once('_').is_some_and(|(first, _)| first.len() > 4 || name.len() > 14);
         if functions.len() <= MAX_GUESSES {
             self.call(functions, !is_particular);
+        }
+    }
+
+    /// Finds the calls in tokens that are no expression.
+    fn scan(&mut self, words: &[String]) {
+        self.body.effect = self.body.effect.max(Effect::of(&words.concat()));
+        for three in words.windows(3).filter(|three| three[2] == "(" && three[0] != "fn") {
+            match self.catalog.resolve(self.catalog[self.function].module, &three[1]) {
+                Def::Function(function) if three[0] != "." => self.call(vec![function], false),
+                _ => self.guess(&three[1]),
+            }
         }
     }
 
@@ -254,7 +292,14 @@ impl Visit<'_> for Reader<'_> {
     }
 
     fn visit_macro(&mut self, call: &syn::Macro) {
-        syntax::macro_arguments(call).iter().for_each(|argument| self.visit_expr(argument));
+        let arguments = syntax::macro_arguments(call);
+        arguments.iter().for_each(|argument| self.visit_expr(argument));
+        if arguments.is_empty() {
+            self.scan(&syntax::words_of(call));
+        }
+        if let Some(rules) = self.macros.get(&syntax::last_segment(&call.path)) {
+            self.scan(rules);
+        }
     }
 }
 
