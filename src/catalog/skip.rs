@@ -42,6 +42,8 @@ pub fn reason(
         "a proc-macro entry point"
     } else if signature.inputs().flat_map(Ty::parts).any(is_compilers) {
         "takes a type of `proc_macro`, which exists only while a macro expands"
+    } else if attributes.iter().any(expects_no_use) {
+        "marked as unused with `#[expect]`, which would warn if a test called it"
     } else if is_main {
         "the program's `main`"
     } else {
@@ -51,6 +53,11 @@ pub fn reason(
             .find_map(|path| process_call(catalog, function.place.module, path))?
     };
     Some(reason.to_owned())
+}
+
+fn expects_no_use(attribute: &syn::Meta) -> bool {
+    attribute.path().is_ident("expect")
+        && syntax::words_of(attribute).iter().any(|lint| lint == "dead_code" || lint == "unused")
 }
 
 fn process_call(catalog: &Catalog, module: ModuleIx, path: &[String]) -> Option<&'static str> {

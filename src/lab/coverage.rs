@@ -59,7 +59,9 @@ impl Mapping {
             .map(|(index, file)| (tree_root.join(&file.path), FileIx(index)))
             .collect();
         let known = |path: &std::path::PathBuf| {
-            by_path.get(path).or_else(|| by_path.get(&dunce::canonicalize(path).ok()?)).copied()
+            let file = by_path.get(path).or_else(|| by_path.get(&dunce::canonicalize(path).ok()?));
+            file.copied()
+                .filter(|_| !is_a_tests_own_copy(path.strip_prefix(tree_root).unwrap_or(path)))
         };
         let mut file_tables = HashMap::<u64, Vec<Option<FileIx>>>::new();
         let mut stretches = BTreeMap::<(FileIx, Stretch), usize>::new();
@@ -128,6 +130,12 @@ impl Mapping {
         }
         Ok(self.lines.iter().zip(ran).filter(|(_, ran)| *ran).map(|(line, _)| *line).collect())
     }
+}
+
+/// An integration test with `#[path = "../src/…"]` runs code that it compiled itself, not the crate's.
+fn is_a_tests_own_copy(path: &Path) -> bool {
+    let mut from_tests = path.iter().skip_while(|name| *name != "tests");
+    from_tests.any(|name| name == "..") && from_tests.any(|name| name == "src")
 }
 
 fn evaluate(

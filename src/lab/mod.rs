@@ -10,7 +10,6 @@ mod coverage;
 mod diagnostics;
 mod experiment;
 mod libtest;
-mod lints;
 mod measure;
 mod mutants;
 mod parallel;
@@ -18,7 +17,6 @@ mod parallel;
 pub mod protocol;
 mod rehearsal;
 mod specimen;
-mod suite;
 mod support_crate;
 mod wave;
 

@@ -48,3 +48,28 @@ fn a_file_saved_with_a_bom_crlf_tabs_and_any_script_gets_the_same_tests() {
     assert_eq!(saved.0, clean.0);
     assert!(saved.1.starts_with('\u{feff}') && !saved.1.replace("\r\n", "").contains('\n'));
 }
+
+#[test]
+fn no_test_uses_what_the_crate_expects_to_be_unused() {
+    let source = "#![deny(warnings)]
+#[expect(dead_code)]
+fn spare(n: u8) -> u8 { n / 2 }
+enum Size { Small, #[expect(dead_code)] Large }
+fn weight(size: Size) -> u8 { match size { Size::Small => 2, Size::Large => 9 } }
+pub fn lightest() -> u8 { weight(Size::Small) }
+";
+    let project = Project::with_lib(source);
+    let ran = project.run(GENERATE).exits(1);
+    assert_eq!(ran.function("spare")["status"], "skipped");
+    assert_eq!(ran.with_status("pass"), ["sample::lightest"]);
+    project.cargo_test().exits(0);
+}
+
+#[test]
+fn a_copy_of_a_module_that_an_integration_test_compiles_proves_nothing() {
+    let test = "#[path = \"../src/half.rs\"] mod half;\n#[test] fn halves() { assert_eq!(half::half(9), 4); }";
+    let half = "pub fn half(n: u8) -> u8 { n / 2 }";
+    let files = [("src/lib.rs", "pub mod half;"), ("src/half.rs", half), ("tests/own.rs", test)];
+    let ran = Project::with_files(&files).run("check --format json").exits(1);
+    assert_eq!(ran.function("half")["status"], "todo");
+}

@@ -1,14 +1,19 @@
 //! The last gate: the very text that would be written, under plain `cargo test` and the user's lints.
 
+mod batch;
+mod lints;
+mod suite;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::{Result, bail};
 use cargo_metadata::diagnostic::Diagnostic;
 
+use self::batch::Batch;
+use self::suite::Suite;
 use super::libtest::{self, Test};
 use super::specimen::NEW_TEST_TIMEOUT;
-use super::suite::Suite;
-use super::{Setting, diagnostics, lints, parallel};
+use super::{Setting, diagnostics, parallel};
 use crate::catalog::{FunctionIx, ModuleIx, TEST_MODULE, TargetIx};
 use crate::exec::{self, BuildCommand, Built, Interrupted, Tree, Trust};
 use crate::patch::{Role, TestItem, TestsById};
@@ -45,18 +50,6 @@ pub struct Confirmer<'a> {
     /// The feature flags under which the tests must also build, as far as they did before.
     other_features: Vec<&'static str>,
 }
-
-/// The tests waiting to be confirmed.
-#[derive(Default)]
-struct Batch {
-    tests: BTreeMap<FunctionIx, Vec<TestItem>>,
-    rejected: BTreeMap<FunctionIx, String>,
-    /// By file and first line, which test is there and how many lines it has.
-    places: BTreeMap<(String, usize), (FunctionIx, usize, usize)>,
-}
-
-/// A build's diagnostics, by the test that they point into and its first line.
-type Blamed<'d> = BTreeMap<(FunctionIx, usize, usize), Vec<&'d Diagnostic>>;
 
 impl<'a> Confirmer<'a> {
     /// `red` names the handwritten tests that fail already.
@@ -129,13 +122,7 @@ impl<'a> Confirmer<'a> {
             BuildCommand::Check
         };
         for round in 0.. {
-            // As warnings, the crate's own denied lints cannot hide those of the tests.
-            let built = self.build(
-                batch,
-                command,
-                &self.setting.workspace.feature_flags(),
-                &["--cap-lints=warn".into()],
-            )?;
+            let built = self.lint(batch, command)?;
             let headers = self.note_unused_headers(batch, built.diagnostics.iter());
             let blamed = batch.blamed(
                 built
@@ -144,13 +131,58 @@ impl<'a> Confirmer<'a> {
                     .filter(|found| diagnostics::is_error(found) || found.code.is_some()),
             );
             if blamed.is_empty() && !headers {
-                break;
+                if !self.reject_one_that_disappoints(batch, command, &built)? {
+                    break;
+                }
+                continue;
             }
             batch.mend(blamed, |_, test, first_line, found| {
                 lints::quieten(test, first_line, found, round < FIXING_ROUNDS)
             });
         }
         Ok(())
+    }
+
+    fn lint(&mut self, batch: &mut Batch, command: BuildCommand) -> Result<Built> {
+        // As warnings, the crate's own denied lints cannot hide those of the tests.
+        let features = self.setting.workspace.feature_flags();
+        self.build(batch, command, &features, &["--cap-lints=warn".into()])
+    }
+
+    /// A test that uses what is under `#[expect(dead_code)]` causes a warning there, which does not name it.
+    fn reject_one_that_disappoints(
+        &mut self,
+        batch: &mut Batch,
+        command: BuildCommand,
+        built: &Built,
+    ) -> Result<bool> {
+        let unfulfilled = |built: &Built| {
+            let codes = built.diagnostics.iter().map(diagnostics::code);
+            codes.filter(|code| *code == "unfulfilled_lint_expectations").count()
+        };
+        if unfulfilled(built) == 0 {
+            return Ok(false);
+        }
+        let mut with_first = |count: usize| {
+            let tests = batch.tests.iter().enumerate().map(|(at, (function, tests))| {
+                (*function, if at < count { tests.clone() } else { Vec::new() })
+            });
+            self.lint(&mut Batch { tests: tests.collect(), ..Batch::default() }, command)
+        };
+        let before = unfulfilled(&with_first(0)?);
+        if unfulfilled(built) <= before {
+            return Ok(false);
+        }
+        let (mut quiet, mut loud) = (0, batch.tests.len());
+        while loud - quiet > 1 {
+            let middle = (quiet + loud) / 2;
+            if unfulfilled(&with_first(middle)?) > before { loud = middle } else { quiet = middle }
+        }
+        let why =
+            "it uses code that the crate marks as unused with `#[expect]`, which would then warn";
+        let culprit = batch.tests.keys().nth(quiet).copied();
+        culprit.into_iter().for_each(|function| batch.reject(function, why.into()));
+        Ok(true)
     }
 
     fn satisfy_features(&mut self, batch: &mut Batch, flag: &'static str) -> Result<()> {
@@ -347,45 +379,6 @@ impl<'a> Confirmer<'a> {
             .collect();
         self.changed = files.into_keys().collect();
         Ok(tree.clone())
-    }
-}
-
-impl Batch {
-    fn blamed<'d>(&self, found: impl Iterator<Item = &'d Diagnostic>) -> Blamed<'d> {
-        let mut blamed = Blamed::new();
-        for diagnostic in found {
-            let test = diagnostics::places(diagnostic).into_iter().find_map(|span| {
-                let ((file, first), (function, index, lines)) =
-                    self.places.range(..=(span.file_name.clone(), span.line_start)).next_back()?;
-                let inside = *file == span.file_name && span.line_start < first + lines;
-                (inside && self.tests.contains_key(function)).then_some((*function, *index, *first))
-            });
-            test.into_iter().for_each(|test| blamed.entry(test).or_default().push(diagnostic));
-        }
-        blamed
-    }
-
-    /// A test that cannot be mended takes its function's others with it, unless it is only a reproducer.
-    fn mend(
-        &mut self,
-        blamed: Blamed,
-        mut mend: impl FnMut(FunctionIx, &mut TestItem, usize, &[&Diagnostic]) -> Result<(), String>,
-    ) {
-        for ((function, index, first_line), found) in blamed.into_iter().rev() {
-            let Some(tests) = self.tests.get_mut(&function) else { continue };
-            match mend(function, &mut tests[index], first_line, &found) {
-                Ok(()) => {}
-                Err(_) if tests[index].role == Role::Reproducer => drop(tests.remove(index)),
-                Err(why) => self.reject(function, why),
-            }
-        }
-        // Their text has changed, so they are formatted and placed again.
-        self.places.clear();
-    }
-
-    fn reject(&mut self, function: FunctionIx, why: String) {
-        self.tests.remove(&function);
-        self.rejected.entry(function).or_insert(why);
     }
 }
 

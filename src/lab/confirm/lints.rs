@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 
-use super::{Setting, diagnostics};
 use crate::catalog::FunctionIx;
 use crate::exec;
+use crate::lab::{Setting, diagnostics};
 use crate::patch::{Edit, TestItem, splice};
 
 /// Fixes that cannot change which of the crate's code a test runs. Another lint's fix could turn

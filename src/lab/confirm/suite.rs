@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::Setting;
 use crate::exec::{TestBinary, TestRun, Trust};
+use crate::lab::Setting;
 
 const TIMEOUT: Duration = Duration::from_secs(1800);
 /// A test that pollutes another shows in every second order. Each order costs a run of the suite.
