@@ -1,6 +1,6 @@
 //! Asks cargo and rustc what the workspace holds, and selects packages as cargo does.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -11,6 +11,9 @@ use cargo_platform::Platform;
 use super::features::{self, Enabled};
 use super::{Cfg, Package, TargetKind};
 use crate::error::UsageError;
+
+/// The first whose cargo has `--keep-going`.
+const OLDEST_RUST: u32 = 74;
 
 /// Cargo's flags for choosing packages and features.
 #[derive(Clone, Debug, Default)]
@@ -63,9 +66,10 @@ impl Workspace {
         })?;
         let root = dunce::canonicalize(&metadata.workspace_root)
             .with_context(|| format!("cannot resolve {}", metadata.workspace_root))?;
+        let rustc_version = rustc(&root, &["-vV".to_owned()])?;
+        ensure_recent(&rustc_version)?;
         let selected = select(&metadata, &selection.workspace)?;
 
-        let rustc_version = rustc(&root, &["-vV".to_owned()])?;
         let host = rustc_version.lines().find_map(|line| line.strip_prefix("host: ")).unwrap_or("");
         let print_cfg = [vec!["--print=cfg".to_owned()], rustflags(&root, host)?].concat();
         let platform_cfgs: Vec<_> = rustc(&root, &print_cfg)?.lines().map(str::to_owned).collect();
@@ -108,6 +112,16 @@ impl Workspace {
     pub fn has_build_script(&self) -> bool {
         let mut targets = self.selected.iter().flat_map(|package| &package.targets);
         targets.any(|target| target.is_custom_build())
+    }
+
+    /// The folders of the members' path dependencies that are not under the root.
+    pub fn outside_dependencies(&self) -> BTreeSet<&Path> {
+        let dependencies = self.metadata.packages.iter().flat_map(|it| &it.dependencies);
+        let folders = dependencies.filter_map(|it| it.path.as_deref());
+        folders
+            .filter(|it| !it.starts_with(&self.metadata.workspace_root))
+            .map(|it| it.as_std_path())
+            .collect()
     }
 
     /// The output of `rustc -vV`.
@@ -201,6 +215,18 @@ impl Workspace {
     }
 }
 
+fn ensure_recent(rustc_version: &str) -> Result<()> {
+    let release = rustc_version.lines().find_map(|line| line.strip_prefix("release: "));
+    let minor =
+        release.and_then(|it| it.strip_prefix("1.")?.split('.').next()?.parse::<u32>().ok());
+    ensure!(
+        minor.is_none_or(|minor| minor >= OLDEST_RUST),
+        "this needs Rust 1.{OLDEST_RUST} or later, and the project uses {}; try `cargo +stable agent-tests`, whose tests still respect `rust-version`",
+        release.unwrap_or_default()
+    );
+    Ok(())
+}
+
 fn select<'a>(
     metadata: &'a Metadata,
     flags: &clap_cargo::Workspace,
@@ -292,4 +318,16 @@ pub(super) fn relative(root: &Path, path: &Path) -> String {
     let up = root.components().skip(shared).map(|_| "..".into());
     let down = path.components().skip(shared).map(|part| part.as_os_str().to_string_lossy());
     up.chain(down).collect::<Vec<_>>().join("/")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_toolchain_that_is_too_old_is_refused_by_name() {
+        let error = ensure_recent("rustc 1.70.0\nrelease: 1.70.0\n").unwrap_err();
+        assert!(error.to_string().contains("the project uses 1.70.0"));
+        assert!(ensure_recent("release: 1.100.0-nightly\n").is_ok());
+    }
 }

@@ -66,7 +66,7 @@ pub fn link_arguments(setting: &Setting) -> Result<Vec<String>> {
         let output = if first.status.success() { first } else { compile(&[])? };
         if !output.status.success() {
             bail!(
-                "rustc could not compile the lab's support code; it needs Rust 1.70 or later:\n{}",
+                "rustc could not compile the lab's support code; try another toolchain:\n{}",
                 String::from_utf8_lossy(&output.stderr)
             );
         }

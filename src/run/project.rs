@@ -58,12 +58,16 @@ fn lock(workspace: &Workspace, events: &Events) -> Result<Scratch> {
 
 fn fingerprint<'a>(workspace: &Workspace, except: impl Iterator<Item = &'a str>) -> Result<String> {
     let files = exec::fingerprint(workspace.root(), workspace.target_dir(), except)?;
+    // One that is missing is cargo's to report.
+    let outside = (workspace.outside_dependencies().into_iter())
+        .filter_map(|folder| exec::fingerprint(folder, workspace.target_dir(), [""; 0]).ok());
     let flags = ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"]
         .map(|name| std::env::var(name).unwrap_or_default());
     let tools = [files, workspace.rustc_version().into(), env!("CARGO_PKG_VERSION").into()];
     Ok(store::digest(
         tools
             .into_iter()
+            .chain(outside)
             .chain(flags)
             .chain(workspace.feature_flags())
             .chain(workspace.package_folders()),

@@ -73,3 +73,18 @@ fn a_copy_of_a_module_that_an_integration_test_compiles_proves_nothing() {
     let ran = Project::with_files(&files).run("check --format json").exits(1);
     assert_eq!(ran.function("half")["status"], "todo");
 }
+
+#[test]
+fn a_change_in_a_dependency_outside_the_workspace_is_noticed() {
+    let project = Project::with_lib("pub fn taxed(n: u8) -> u8 { n / rates::RATE }\n");
+    project.edit(
+        "Cargo.toml",
+        "[workspace]",
+        "[dependencies]\nrates.path = \"../rates\"\n[workspace]",
+    );
+    project.write("../rates/Cargo.toml", "[package]\nname = \"rates\"\nedition = \"2021\"\n");
+    project.write("../rates/src/lib.rs", "pub const RATE: u8 = 2;");
+    project.run(GENERATE).exits(0);
+    project.write("../rates/src/lib.rs", "pub const RATE: u8 = 30;");
+    assert_eq!(project.run(GENERATE).exits(1).function("taxed")["status"], "failing");
+}
