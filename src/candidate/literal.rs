@@ -331,7 +331,7 @@ impl Speller<'_> {
 fn byte_text(expr: &Expr, element: &Ty) -> Option<String> {
     let Expr::Array(array) = expr else { return None };
     let bytes: Vec<u8> =
-        array.elems.iter().map(|byte| integer(byte)?.try_into().ok()).collect::<Option<_>>()?;
+        array.elems.iter().map(|byte| u8::try_from(integer(byte)?).ok()).collect::<Option<_>>()?;
     let printable =
         bytes.iter().filter(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace()).count();
     (element.last_segment() == Some("u8") && printable * 2 > bytes.len())
