@@ -17,6 +17,7 @@ use super::diagnostics::{self, blames_the_machine, is_error};
 use super::environment::{Environment, Variables};
 use super::manifest::Manifest;
 use super::process::{Exit, ToolOutput, run_tool};
+use super::runner::PROFILE_VARIABLE;
 use super::toolchain::{CLIPPY_DRIVER, cargo};
 use super::tree::Tree;
 use super::wrapper::{Flavour, Launch};
@@ -75,6 +76,8 @@ pub struct TestBinary {
     /// Whether it is run by libtest.
     pub harness: bool,
     pub path: PathBuf,
+    /// The package's own programs, which an integration test may start.
+    pub programs: Vec<PathBuf>,
     pub(super) folder: PathBuf,
     pub(super) environment: Arc<Environment>,
     /// The runner in the user's cargo configuration, with its arguments.
@@ -163,7 +166,7 @@ impl Build<'_> {
         let build = self.tree.places.build();
         variables.extend([
             // An instrumented proc macro writes a profile whenever rustc loads it.
-            ("LLVM_PROFILE_FILE".into(), build.join("discarded.profraw").into()),
+            (PROFILE_VARIABLE.into(), build.join("discarded.profraw").into()),
             ("CARGO_TARGET_DIR".into(), build.clone().into()),
             ("CARGO_BUILD_BUILD_DIR".into(), build.into()),
         ]);
@@ -196,7 +199,16 @@ impl Build<'_> {
                     let artifact = executables.get(&launch.binary).with_context(|| {
                         format!("cargo ran {} without building it", launch.binary.display())
                     })?;
-                    built.binaries.push(self.binary(artifact, launch, ours)?);
+                    let mut binary = self.binary(artifact, launch, ours)?;
+                    let may_start = |other: &Artifact| {
+                        binary.kind == BinaryKind::Integration
+                            && other.package_id == artifact.package_id
+                            && other.target.is_bin()
+                            && !other.profile.test
+                    };
+                    let programs = executables.iter().filter(|(_, other)| may_start(other));
+                    binary.programs = programs.map(|(path, _)| path.clone()).collect();
+                    built.binaries.push(binary);
                 }
                 _ => {}
             }
@@ -227,6 +239,7 @@ impl Build<'_> {
             kind,
             harness: manifest.has_harness(section, &artifact.target.name),
             path: launch.binary,
+            programs: Vec::new(),
             folder: launch.folder,
             environment: Arc::new(environment),
             runner: self.tree.config.runner.clone(),

@@ -22,7 +22,7 @@ pub use build::{BinaryKind, Build, BuildCommand, Built, TestBinary};
 pub use children::{Interrupted, interrupt, interrupted};
 pub use environment::PROVIDER_KEYS;
 pub use process::Exit;
-pub use runner::{Ran, Runner, TestRun, Trust};
+pub use runner::{PROFILE_VARIABLE, Ran, Runner, TestRun, Trust};
 pub use sandbox::confinement;
 pub use scratch::{Scratch, fingerprint};
 pub use toolchain::{clippy_available, rustfmt};

@@ -18,6 +18,8 @@ use super::sandbox::{Cell, Policy, confinement};
 use super::scratch::{Places, Scratch, canonical};
 use super::{copy, toolchain};
 
+pub const PROFILE_VARIABLE: &str = "LLVM_PROFILE_FILE";
+
 const TRUSTED_OUTPUT: OutputLimits = OutputLimits { kept: 4 << 20, fatal: usize::MAX };
 const UNTRUSTED_OUTPUT: OutputLimits = OutputLimits { kept: 512 << 10, fatal: 64 << 20 };
 
@@ -60,7 +62,8 @@ pub struct Ran {
     pub exit: Exit,
     /// Stdout and stderr. The middle of a long text is left out.
     pub output: String,
-    /// In the order of [`TestRun::outputs`], and empty where nothing was written.
+    /// In the order of [`TestRun::outputs`], and empty where nothing was written. A user's own test
+    /// that is asked only for its profile gives one for each of its processes.
     pub outputs: Vec<Vec<u8>>,
     /// The first forbidden thing, worded for the test's author: "tried to write /x/y".
     pub violation: Option<String>,
@@ -119,10 +122,14 @@ impl Runner {
                 Some(&*none.insert(Cell::new(policy)?))
             }
         };
-        let files: Vec<PathBuf> =
+        let mut files: Vec<PathBuf> =
             run.outputs.iter().map(|name| slot.folder.join(format!(".{name}"))).collect();
         let mut command = command(run, cell, &slot.folder);
         command.envs(run.outputs.iter().zip(&files));
+        let profiles_children = run.trust == Trust::User && run.outputs == [PROFILE_VARIABLE];
+        if profiles_children {
+            command.env(PROFILE_VARIABLE, files[0].join("%p"));
+        }
 
         let limits = if run.trust == Trust::User { TRUSTED_OUTPUT } else { UNTRUSTED_OUTPUT };
         let started = Instant::now();
@@ -134,6 +141,10 @@ impl Runner {
         let elapsed = started.elapsed();
         ensure_room(&slot.folder)?;
 
+        if profiles_children {
+            let written = std::fs::read_dir(&files[0]).into_iter().flatten().flatten();
+            files = written.map(|entry| entry.path()).collect();
+        }
         let flooded = output.total > limits.fatal;
         let flood = flooded.then(|| format!("printed more than {} MiB", limits.fatal >> 20));
         Ok(Ran {
@@ -183,7 +194,7 @@ fn command(run: &TestRun, cell: Option<&Cell>, temp: &Path) -> Command {
     command.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, temp)));
     // An instrumented binary whose profile nobody asked for would write it into the tree.
     let discard = if cfg!(windows) { "NUL" } else { "/dev/null" };
-    command.env("LLVM_PROFILE_FILE", discard);
+    command.env(PROFILE_VARIABLE, discard);
     command.envs(run.env.iter().map(|(name, value)| (name, value)));
     command
 }

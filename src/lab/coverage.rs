@@ -9,7 +9,6 @@ use llvm_profparser::{Counter, CounterType, ExprKind, Expression, RegionKind};
 
 use crate::catalog::{Catalog, FileIx, FunctionIx};
 
-pub const PROFILE_VARIABLE: &str = "LLVM_PROFILE_FILE";
 /// The parser would misread a layout that it does not know, rather than refuse it.
 const KNOWN_VERSIONS: std::ops::RangeInclusive<u32> = 8..=11;
 

@@ -1,19 +1,19 @@
 //! Runs green tests for their lines and against mutants, and credits what they prove to functions.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::coverage::{Line, Mapping, Owner, PROFILE_VARIABLE};
+use super::coverage::{Line, Mapping, Owner};
 use super::libtest::{self, Test, Trace};
 use super::mutants::CONTROL_VARIANT;
 use super::protocol::Goal;
 use super::{Lab, parallel};
 use crate::catalog::FunctionIx;
 use crate::evidence::{Evidence, Fate};
-use crate::exec::{Ran, TestBinary};
+use crate::exec::{PROFILE_VARIABLE, Ran, TestBinary};
 
 pub type EvidenceByFunction = BTreeMap<FunctionIx, Evidence>;
 
@@ -33,8 +33,13 @@ impl Mappings {
     }
 
     pub fn lines_run(&self, test: &Test, ran: &Ran) -> Result<Vec<Line>> {
-        let mapping = self.0.get(&test.binary.path);
-        mapping.map_or(Ok(Vec::new()), |mapping| mapping.lines_run(&ran.outputs[0]))
+        let mut lines = BTreeSet::new();
+        for mapping in executables(test.binary).filter_map(|path| self.0.get(path)) {
+            for profile in &ran.outputs {
+                lines.extend(mapping.lines_run(profile)?);
+            }
+        }
+        Ok(Vec::from_iter(lines))
     }
 
     pub fn run(&self, lab: &super::Setting, test: &Test) -> Result<Result<Covered, Ran>> {
@@ -53,10 +58,9 @@ impl Lab<'_> {
     pub(super) fn mappings(&self, binaries: &[TestBinary]) -> Result<Mappings> {
         let Some(bench) = &self.coverage_bench else { return Ok(Mappings(HashMap::new())) };
         let (root, catalog) = (bench.tree.root(), &*self.setting.catalog);
-        let read = |binary: &TestBinary| {
-            Ok((binary.path.clone(), Mapping::read(&binary.path, root, catalog)?))
-        };
-        Ok(Mappings(parallel::map(binaries, read)?.into_iter().collect()))
+        let paths = Vec::from_iter(binaries.iter().flat_map(executables).collect::<BTreeSet<_>>());
+        let read = |path: &&PathBuf| Ok(((*path).clone(), Mapping::read(path, root, catalog)?));
+        Ok(Mappings(parallel::map(&paths, read)?.into_iter().collect()))
     }
 
     /// Credits a test's lines to those of `evidence`'s functions that `credited` names. Returns them.
@@ -175,6 +179,10 @@ impl Lab<'_> {
         }
         Ok(())
     }
+}
+
+fn executables(binary: &TestBinary) -> impl Iterator<Item = &PathBuf> {
+    std::iter::once(&binary.path).chain(&binary.programs)
 }
 
 /// The tests in order, as groups that can share a process. The first few and the slow ones are alone.

@@ -49,6 +49,13 @@ fn next_and_submit_reach_the_end_and_a_partial_test_is_added_to() {
 }
 
 #[test]
+fn a_recorded_value_is_shown_to_the_agent() {
+    let project = Project::fixture("two-functions");
+    let answer = project.run_with_input("submit double", "assert_eq!(double(21), _);").exits(0);
+    assert!(answer.stdout.contains("assert_eq!(double(21), 42);"), "{}", answer.stdout);
+}
+
+#[test]
 fn two_agents_get_different_functions_and_both_of_their_tests_are_written() {
     let project = Project::fixture("two-functions");
     assert_eq!(next(&project, "--agent a")["id"], "sample::double");

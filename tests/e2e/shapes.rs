@@ -88,3 +88,16 @@ fn a_change_in_a_dependency_outside_the_workspace_is_noticed() {
     project.write("../rates/src/lib.rs", "pub const RATE: u8 = 30;");
     assert_eq!(project.run(GENERATE).exits(1).function("taxed")["status"], "failing");
 }
+
+#[test]
+fn a_program_that_an_integration_test_starts_counts_for_lines() {
+    let main =
+        "fn half(n: u8) -> u8 {\n    n / 2\n}\nfn main() {\n    print!(\"{}\", half(9));\n}\n";
+    let test = r#"#[test] fn prints() {
+        let output = std::process::Command::new(env!("CARGO_BIN_EXE_sample")).output().unwrap();
+        assert_eq!(output.stdout, b"4");
+    }"#;
+    let project = Project::with_files(&[("src/main.rs", main), ("tests/cli.rs", test)]);
+    let ran = project.run("check --min-mutation-score 0 --fail-under-lines 100 --format json");
+    assert_eq!(ran.exits(0).function("half")["lines"]["covered"], 3);
+}

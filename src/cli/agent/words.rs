@@ -82,6 +82,10 @@ fn verdict(verdict: &Verdict) -> String {
         (0, Some(reason)) => format!(" It takes no more tests: {reason}."),
         (left, _) => format!(" {} left.", count(left as usize, "attempt", "attempts")),
     };
+    if let Some(test) = feedback.kept.as_ref().filter(|_| verdict.tried && verdict.recorded) {
+        let lines: Vec<&str> = test.lines().map(str::trim).collect();
+        text += &format!("\nAs written, with the values that the code gave:\n{}", lines.join("\n"));
+    }
     let wants_more = verdict.attempts_left > 0 || *status != Status::Pass;
     // The others are among what is missing.
     let found =
@@ -170,6 +174,7 @@ fn verdict_json(verdict: &Verdict) -> Value {
         "mutants": {"caught": mutants.part, "total": mutants.total},
         "missed_lines": evidence.missed_lines().collect::<Value>(),
         "missed_mutants": evidence.missed_mutants().collect::<Vec<_>>(),
+        "test": verdict.feedback.kept,
         "problems": verdict.feedback.problems,
         "claims": verdict.feedback.claims,
         "findings": verdict.findings,

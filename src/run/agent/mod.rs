@@ -20,6 +20,7 @@ use crate::evidence::Finding;
 use crate::exec::Interrupted;
 use crate::judge::Status;
 use crate::lab::Setting;
+use crate::patch::{Role, Values};
 use crate::report::{Outcome, Stop, Totals};
 use crate::store::{Journal, Lease, Ledger, Step};
 
@@ -68,6 +69,8 @@ pub struct Verdict {
     /// 0 once it has left the loop.
     pub attempts_left: u32,
     pub feedback: Feedback,
+    /// Whether its test holds values that the code gave, which its author has not seen.
+    pub recorded: bool,
     /// The feedback in words.
     pub missing: String,
     /// Those that this call brought.
@@ -229,6 +232,11 @@ impl<'a> Round<'a> {
             attempts_left: calls.waiting.get(&function).map_or(0, left),
             missing: self.briefer.answer(function, &self.needed(feedback.clone()))?,
             feedback,
+            recorded: work
+                .best
+                .tests
+                .iter()
+                .any(|test| test.role == Role::Main && test.values == Values::Recorded),
             findings: work.history.findings.iter().filter(is_new).cloned().collect(),
         })
     }
