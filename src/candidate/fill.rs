@@ -149,8 +149,12 @@ struct Filler<'a> {
 impl Filler<'_> {
     fn written(&self, role: Role, attribute: Option<String>, cases: Vec<Case>) -> Written {
         let Candidate { runtime, imports, helpers, .. } = self.candidate;
+        // A sketch has a runtime if any of its cases awaits, and that one may not have been kept.
+        let is_sketch = self.candidate.cases.iter().any(|case| case.origin == Origin::Sketched);
+        let awaits =
+            cases.iter().flat_map(|case| &case.statements).any(|it| it.text.contains("await"));
         let candidate = Candidate {
-            runtime: runtime.clone(),
+            runtime: runtime.clone().filter(|_| awaits || !is_sketch),
             imports: imports.clone(),
             helpers: helpers.clone(),
             cases,

@@ -18,7 +18,11 @@ const LONG_LITERAL: usize = 260;
 pub fn forms(actual: &str, seen: &Observation, subject: Subject) -> Vec<String> {
     let recorder = Recorder { speller: Speller { subject }, leaf: &seen.value };
     let receiver = operand(actual);
-    let method = |name: &str| format!("assert!({receiver}.{name}());");
+    let method = |name: &str| match (receiver.strip_suffix(".err()"), name) {
+        (Some(result), "is_some") => format!("assert!({result}.is_err());"),
+        (Some(result), "is_none") => format!("assert!({result}.is_ok());"),
+        _ => format!("assert!({receiver}.{name}());"),
+    };
     let (variant, unwrap, test) = match seen.wrapper {
         Wrapper::Plain => return recorder.plain(actual, false),
 

@@ -71,12 +71,20 @@ pub fn snake_case(text: &str) -> String {
     name
 }
 
-/// Whether this code reads the clock, the environment, a path, the platform or chance.
+/// Whether this code reads the clock, the environment, a path, the disk, the platform or chance.
 pub fn reads_surroundings(words: &[String]) -> bool {
     const CALLS: &str = "now now_utc now_local today elapsed current_dir current_exe temp_dir home_dir \
         canonicalize available_parallelism thread_rng random from_entropy from_os_rng getrandom \
-        hostname gethostname local_addr peer_addr var_os";
-    const PATHS: [[&str; 2]; 8] = [
+        hostname gethostname local_addr peer_addr var_os read_dir read_link symlink_metadata";
+    /// With an argument, these are more likely the crate's own.
+    const PATH_TESTS: [&str; 5] = ["exists", "try_exists", "is_dir", "is_file", "is_symlink"];
+    const PATHS: [[&str; 2]; 14] = [
+        ["fs", "read"],
+        ["fs", "read_to_string"],
+        ["fs", "metadata"],
+        ["File", "open"],
+        ["File", "options"],
+        ["OpenOptions", "new"],
         ["env", "var"],
         ["env", "vars"],
         ["env", "consts"],
@@ -89,6 +97,9 @@ pub fn reads_surroundings(words: &[String]) -> bool {
     let platform =
         |word: &String| word.starts_with("target_") || word == "unix" || word == "windows";
     words.iter().enumerate().any(|(index, word)| match &words[index + 1..] {
+        [open, close, ..] if open == "(" && close == ")" && PATH_TESTS.contains(&word.as_str()) => {
+            true
+        }
         [next, ..] if next == "(" => CALLS.split_whitespace().any(|call| call == word),
         [next, name, ..] if next == "::" => PATHS.contains(&[word, name]),
         [next, rest @ ..] if next == "!" => {

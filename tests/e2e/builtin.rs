@@ -44,6 +44,10 @@ pub fn folder_name() -> String {
     std::env::current_dir().unwrap().file_name().unwrap().to_string_lossy().into_owned()
 }
 
+pub fn manifest_size() -> usize {
+    std::fs::read("Cargo.toml").unwrap().len()
+}
+
 pub fn lock_name(prefix: &str) -> String {
     format!("{prefix}-{}", std::process::id())
 }
@@ -61,7 +65,7 @@ pub fn double(number: u8) -> u16 {
     assert_eq!(ran.function("double")["status"], "pass");
     let source = project.read("src/lib.rs");
     let (_, tests) = source.split_once("mod agent_tests").unwrap();
-    for unsteady in ["days_since", "today", "folder_name", "lock_name", "head"] {
+    for unsteady in ["days_since", "today", "folder_name", "manifest_size", "lock_name", "head"] {
         assert!(!tests.contains(unsteady), "{tests}");
     }
     project.cargo_test().exits(0);

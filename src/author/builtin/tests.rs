@@ -167,3 +167,12 @@ fn a_poll_gets_a_context_that_wakes_nothing() {
     let source = "pub fn poll_flag(cx: &mut std::task::Context<'_>) -> bool { true }";
     check(source, "poll_flag", "Context::from_waker(Waker::noop())");
 }
+
+#[test]
+fn a_setter_is_observed_in_the_field_that_it_assigns() {
+    let source = "
+        #[derive(Default)] struct Config { width: u8 }
+        #[derive(Default)] pub struct Builder { config: Config }
+        impl Builder { pub fn width(&mut self, width: u8) { self.config.width = width; } }";
+    check(source, "width", "assert_eq!(builder.config.width, _);");
+}

@@ -126,6 +126,11 @@ impl Case<'_> {
                 .take(MAX_FIELDS)
                 .for_each(|field| self.record(&format!("{name}.{}", field.name)));
         }
+        // A builder's setter often shows nowhere else.
+        if self.catalog.self_ty(self.goal).and_then(Ty::local) == Some(index) {
+            let assigned = self.knowledge.body(self.goal).assigned.iter().take(MAX_FIELDS);
+            assigned.for_each(|path| self.record(&format!("{name}.{path}")));
+        }
         if self.is_shown(value) && self.is_opaque(value) {
             self.record(name);
         }

@@ -64,6 +64,8 @@ pub struct Body {
     pub types: Vec<TypeIx>,
     /// The fields and methods that it names.
     pub members: BTreeSet<String>,
+    /// The fields of fields of `self` that it assigns, as in `config.width`.
+    pub assigned: BTreeSet<String>,
     pub effect: Effect,
 }
 
@@ -245,6 +247,13 @@ impl Visit<'_> for Reader<'_> {
             Some(ty) => self.variables.insert(name.ident.to_string(), ty),
             None => self.variables.remove(&name.ident.to_string()),
         };
+    }
+
+    fn visit_expr_assign(&mut self, assign: &syn::ExprAssign) {
+        visit::visit_expr_assign(self, assign);
+        let place = syntax::words_of(&assign.left).concat();
+        let is_nested = |path: &&str| path.contains('.') && !path.contains(['(', '[']);
+        self.body.assigned.extend(place.strip_prefix("self.").filter(is_nested).map(Into::into));
     }
 
     fn visit_member(&mut self, member: &Member) {
