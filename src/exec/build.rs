@@ -27,10 +27,11 @@ use crate::report::{Event, Events};
 const FIRST_BUILD_TIMEOUT: Duration = Duration::from_secs(2 * 60 * 60);
 const SHORTEST_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
-const SETTINGS: [&str; 4] = [
+const SETTINGS: [&str; 5] = [
     "build.incremental=true",
     "profile.dev.debug=false",
     "profile.test.debug=false",
+    "profile.test.lto=false",
     "profile.test.strip='debuginfo'",
 ];
 

@@ -79,6 +79,9 @@ impl Tree {
         if let Some(text) = Manifest::read(original)?.with_own_workspace(&entries) {
             overlay.entry("Cargo.toml".into()).or_insert(text);
         }
+        for entry in entries.iter().filter(|entry| entry.path.ends_with("Cargo.toml")) {
+            tree.redirect_absolute_paths(&entry.path, &mut overlay);
+        }
         let links = outside.entries.iter().map(|path| Ok((in_copy(path)?, path)));
         let links: BTreeMap<PathBuf, &PathBuf> = links.collect::<Result<_>>()?;
 
@@ -101,6 +104,19 @@ impl Tree {
             tree.write(path, text)?;
         }
         Ok(tree)
+    }
+
+    /// A dependency on a member by its absolute path must lead to the copy's member.
+    fn redirect_absolute_paths(&self, manifest: &Path, overlay: &mut BTreeMap<String, String>) {
+        let (original, name) = (&self.places.workspace_root, slashed(manifest));
+        let [from, to] = [original, &self.root].map(|root| format!("\"{}/", root.display()));
+        let text = overlay
+            .get(&name)
+            .cloned()
+            .or_else(|| fs::read_to_string(original.join(manifest)).ok());
+        overlay.extend(
+            text.filter(|text| text.contains(&from)).map(|text| (name, text.replace(&from, &to))),
+        );
     }
 
     fn copy_entry(&self, entry: &Entry) -> Result<()> {

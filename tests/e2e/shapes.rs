@@ -101,3 +101,22 @@ fn a_program_that_an_integration_test_starts_counts_for_lines() {
     let ran = project.run("check --min-mutation-score 0 --fail-under-lines 100 --format json");
     assert_eq!(ran.exits(0).function("half")["lines"]["covered"], 3);
 }
+
+#[test]
+fn a_cdylib_with_its_own_profile_flags_and_an_absolute_path_passes() {
+    let config = "[build]\nrustflags = ['--cfg=fancy', '--check-cfg=cfg(fancy)', '-Dwarnings']\n";
+    let project = Project::with_files(&[
+        (".cargo/config.toml", config),
+        ("src/lib.rs", "#[cfg(fancy)]\npub fn quarter(n: u8) -> u8 { inner::half(n) / 2 }\n"),
+        ("inner/Cargo.toml", "[package]\nname = 'inner'\nedition = '2018'\n"),
+        ("inner/src/lib.rs", "pub fn half(n: u8) -> u8 { n / 2 }\n"),
+    ]);
+    let tables = format!(
+        "[lib]\ncrate-type = ['cdylib']\n[dependencies]\ninner.path = \"{}/inner\"\n\
+        [profile.dev]\npanic = 'abort'\nstrip = true\nlto = true\nopt-level = 2\n[workspace]",
+        project.root().display()
+    );
+    project.edit("Cargo.toml", "[workspace]", &tables);
+    assert_eq!(project.run(GENERATE).exits(0).with_status("pass").len(), 2);
+    project.cargo_test().exits(0);
+}
