@@ -13,6 +13,9 @@ ROOT = Path(__file__).resolve().parent.parent
 TOOL = os.environ.get("AGENT_TESTS_BINARY", ROOT / "target/release/cargo-agent-tests")
 WORK = Path(os.environ.get("AGENT_TESTS_BENCHMARK", Path(tempfile.gettempdir(), "agent-tests-benchmark")))
 
+# A backtrace would slow each failing test of the peers by a tenth of a second.
+os.environ["RUST_BACKTRACE"] = "0"
+
 TOKEN = re.compile(
     r"""//.*|/\*(?s:.*?)\*/|b?r(\#*)"(?s:.*?)"\1|"(?:[^"\\]|\\(?s:.))*"|'(?:[^'\\]|\\[^']*)'|\#!?\[|[\[\](){};]"""
 )

@@ -9,6 +9,7 @@ mod fill;
 mod harness;
 mod holes;
 mod imports;
+mod invented;
 mod literal;
 mod polish;
 mod read;

@@ -104,7 +104,12 @@ impl Candidate {
         self.cases.iter_mut().flat_map(|case| &mut case.statements).nth(number)
     }
 
-    fn drop_parts(&mut self, doomed: &BTreeSet<Part>, whole_cases: bool, subject: Subject) {
+    pub(super) fn drop_parts(
+        &mut self,
+        doomed: &BTreeSet<Part>,
+        whole_cases: bool,
+        subject: Subject,
+    ) {
         let mut gone = BTreeSet::new();
         for part in doomed.iter().rev() {
             match *part {

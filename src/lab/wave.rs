@@ -142,11 +142,17 @@ impl Lab<'_> {
     fn run_experiments(&mut self, entries: &[Entry]) -> Result<(Vec<Filled>, Foresight)> {
         let (setting, catalog) = (self.setting, &*self.setting.catalog);
         let specimen = |entry: &Entry| {
-            Specimen::new(entry.function, 1, Body::Experiment(entry.candidate.candidate().clone()))
+            let mut candidate = entry.candidate.candidate().clone();
+            let problems =
+                candidate.drop_invented_calls(Subject { catalog, index: entry.function });
+            let alive = !candidate.cases.is_empty();
+            let mut specimen = Specimen::new(entry.function, 1, Body::Experiment(candidate));
+            (specimen.problems, specimen.alive) = (problems, alive);
+            specimen
         };
         let mut specimens: Vec<Specimen> = entries.iter().map(specimen).collect();
         setting.working(alive(&specimens), Activity::Compiling);
-        specimens.extend(foreseen_drafts(entries, catalog));
+        specimens.extend(foreseen_drafts(&specimens, catalog));
         let binaries = self.build_with_mutants(&mut specimens, Scope::Specimens)?;
         let foreseen = specimens.drain(entries.len()..).filter(|draft| draft.alive);
         let texts = foreseen.map(|mut draft| draft.text(catalog).to_owned()).collect();
@@ -247,13 +253,14 @@ impl Lab<'_> {
 }
 
 /// A draft for every entry or for none, since one surprise means another build anyway.
-fn foreseen_drafts(entries: &[Entry], catalog: &Catalog) -> Vec<Specimen> {
-    let foreseen = |entry: &Entry| {
-        let subject = Subject { catalog, index: entry.function };
-        let draft = entry.candidate.candidate().foreseen(subject)?;
-        Some(Specimen::new(entry.function, 0, Body::Draft(draft)))
+fn foreseen_drafts(experiments: &[Specimen], catalog: &Catalog) -> Vec<Specimen> {
+    let foreseen = |experiment: &Specimen| {
+        let Body::Experiment(candidate) = &experiment.body else { return None };
+        let draft = candidate.foreseen(Subject { catalog, index: experiment.function })?;
+        Some(Specimen::new(experiment.function, 0, Body::Draft(draft)))
     };
-    let drafts = (entries.len() <= MOST_FORESEEN).then(|| entries.iter().map(foreseen).collect());
+    let is_small = experiments.len() <= MOST_FORESEEN;
+    let drafts = is_small.then(|| experiments.iter().map(foreseen).collect());
     drafts.flatten().unwrap_or_default()
 }
 
