@@ -33,7 +33,8 @@ pub struct Search<'a> {
     open: Gains,
     /// The mutants that killed a process, which are not run again.
     deadly: Gains,
-    required: Vec<Input>,
+    /// Each with its run from before the search, which may leave threads and other state behind.
+    required: Vec<(Input, Trial)>,
     found: Vec<Input>,
     /// By the place where they panic.
     panics: BTreeMap<String, Input>,
@@ -93,7 +94,7 @@ impl<'a> Search<'a> {
                 self.open.retain(|goal| !gains.contains(goal));
                 self.remember(&input, &trial);
             }
-            self.required.push(input);
+            self.required.push((input, trial));
         }
         optional.into_iter().for_each(|input| self.consider(input));
     }
@@ -276,8 +277,7 @@ impl<'a> Search<'a> {
     pub fn finish(mut self) -> (Vec<Instance>, Vec<Instance>) {
         let mut kept = Vec::new();
         let mut wanted: Gains = (0..self.experiment.goals.len()).collect();
-        for input in std::mem::take(&mut self.required) {
-            let trial = self.run(&input);
+        for (input, trial) in std::mem::take(&mut self.required) {
             wanted = &wanted - &self.gains(&input, &trial, &wanted);
             kept.push(self.instance(&input, trial));
         }
