@@ -49,13 +49,11 @@ impl Candidate {
 /// Whether the word is a lower-case name that is called with no path or receiver.
 fn is_bare_call(words: &[String], at: usize) -> bool {
     let before = at.checked_sub(1).map_or("", |before| &words[before]);
-    // What stands in an attribute is no call.
-    let in_attribute = || words[..at].iter().rev().take_while(|it| *it != "]").any(|it| it == "#");
     words.get(at + 1).is_some_and(|next| next == "(")
         && ![".", "::", "fn"].contains(&before)
         && words[at].starts_with(char::is_lowercase)
         && syn::parse_str::<syn::Ident>(&words[at]).is_ok()
-        && !in_attribute()
+        && !syntax::is_in_attribute(words, at)
 }
 
 #[cfg(test)]

@@ -56,8 +56,6 @@ fn refusal(words: &[String], may_be_unsafe: bool) -> Option<String> {
         let at = |ahead: usize| words.get(index + ahead).map_or("", String::as_str);
         in_import = word == "use" && ["std", "core", "::", "{"].contains(&at(1))
             || in_import && word != ";";
-        let in_attribute =
-            || words[..index].iter().rev().take_while(|word| *word != "]").any(|word| word == "#");
         let from_std = in_import || index > 1 && words[index - 2] == "std";
         let reason = match word {
             "include" | "include_str" | "include_bytes" | "env" | "option_env" | "file"
@@ -75,7 +73,7 @@ fn refusal(words: &[String], may_be_unsafe: bool) -> Option<String> {
             {
                 "imports a macro that reads outside the test"
             }
-            "path" if at(1) == "=" && in_attribute() => "uses `#[path]`",
+            "path" if at(1) == "=" && syntax::is_in_attribute(words, index) => "uses `#[path]`",
             "mod" if at(2) == ";" => "loads a module from a file",
             "no_mangle" | "export_name" | "link_section" | "global_allocator" | "macro_use"
             | "macro_export" => {

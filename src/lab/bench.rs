@@ -12,7 +12,7 @@ use cargo_metadata::diagnostic::Diagnostic;
 use super::mutants::Mutants;
 use super::protocol::TRIAL_FOLDER;
 use super::specimen::Specimen;
-use super::{Lab, Setting, diagnostics, support_crate};
+use super::{Lab, Setting, bisect, diagnostics, support_crate};
 use crate::candidate::Fault;
 use crate::catalog::{Catalog, FileIx, ModuleIx, TargetIx};
 use crate::exec::{BuildCommand, Built, TestBinary, Tree};
@@ -261,16 +261,11 @@ impl Bench {
                 "the crate does not build:\n\n{errors}Mend it so that `cargo test --no-run` succeeds, then run this again."
             );
         }
-        let (mut good, mut bad) = (0, alive.len());
-        while bad - good > 1 {
-            let middle = (good + bad) / 2;
-            match self.compile(setting, specimens, &alive[..middle], scope)?.0.success {
-                true => good = middle,
-                false => bad = middle,
-            }
-        }
+        let culprit = bisect::culprit(alive.len(), |count| {
+            Ok(!self.compile(setting, specimens, &alive[..count], scope)?.0.success)
+        })?;
         alive
-            .get(good)
+            .get(culprit)
             .copied()
             .ok_or_else(|| anyhow::anyhow!("the same source failed to build, and then built"))
     }

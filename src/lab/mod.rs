@@ -5,6 +5,7 @@
 
 mod baseline;
 mod bench;
+mod bisect;
 mod confirm;
 mod coverage;
 mod diagnostics;

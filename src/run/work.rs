@@ -104,6 +104,11 @@ impl Tests {
         (!running.is_empty()).then(|| running.join("\n\n"))
     }
 
+    /// Whether the main test holds values that the code gave.
+    pub fn is_recorded(&self) -> bool {
+        self.tests.iter().any(|test| test.role == Role::Main && test.values == Values::Recorded)
+    }
+
     fn reproducers(&self) -> impl Iterator<Item = &TestItem> {
         self.tests.iter().filter(|test| test.role == Role::Reproducer)
     }
@@ -159,11 +164,7 @@ impl Work {
         let mut kept = Screened::from_reply(&self.best.text()?, Origin::Written, subject)
             .ok()?
             .into_candidate();
-        let recorded = self
-            .best
-            .tests
-            .iter()
-            .any(|test| test.role == Role::Main && test.values == Values::Recorded);
+        let recorded = self.best.is_recorded();
         kept.cases
             .iter_mut()
             .flat_map(|case| &mut case.statements)

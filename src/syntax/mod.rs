@@ -44,6 +44,11 @@ pub fn words_of(node: &impl ToTokens) -> Vec<String> {
     words(node.to_token_stream())
 }
 
+/// Whether the word at this index stands inside `#[…]`.
+pub fn is_in_attribute(words: &[String], index: usize) -> bool {
+    words[..index].iter().rev().take_while(|word| *word != "]").any(|word| word == "#")
+}
+
 pub fn without_parentheses(expr: &Expr) -> &Expr {
     match expr {
         Expr::Paren(inner) => without_parentheses(&inner.expr),

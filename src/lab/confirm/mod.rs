@@ -13,7 +13,7 @@ use self::batch::Batch;
 use self::suite::Suite;
 use super::libtest::{self, Test};
 use super::specimen::NEW_TEST_TIMEOUT;
-use super::{Setting, diagnostics, parallel};
+use super::{Setting, bisect, diagnostics, parallel};
 use crate::catalog::{FunctionIx, ModuleIx, TEST_MODULE, TargetIx};
 use crate::exec::{self, BuildCommand, Built, Interrupted, Tree, Trust};
 use crate::patch::{Role, TestItem, TestsById};
@@ -173,14 +173,11 @@ impl<'a> Confirmer<'a> {
         if unfulfilled(built) <= before {
             return Ok(false);
         }
-        let (mut quiet, mut loud) = (0, batch.tests.len());
-        while loud - quiet > 1 {
-            let middle = (quiet + loud) / 2;
-            if unfulfilled(&with_first(middle)?) > before { loud = middle } else { quiet = middle }
-        }
+        let is_louder = |count| Ok(unfulfilled(&with_first(count)?) > before);
+        let culprit = bisect::culprit(batch.tests.len(), is_louder)?;
         let why =
             "it uses code that the crate marks as unused with `#[expect]`, which would then warn";
-        let culprit = batch.tests.keys().nth(quiet).copied();
+        let culprit = batch.tests.keys().nth(culprit).copied();
         culprit.into_iter().for_each(|function| batch.reject(function, why.into()));
         Ok(true)
     }

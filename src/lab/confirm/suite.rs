@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::exec::{TestBinary, TestRun, Trust};
-use crate::lab::Setting;
+use crate::lab::{Setting, bisect};
 
 const TIMEOUT: Duration = Duration::from_secs(1800);
 /// A test that pollutes another shows in every second order. Each order costs a run of the suite.
@@ -62,17 +62,12 @@ impl Suite<'_> {
                     self.red.extend(already);
                     continue;
                 }
-                let (mut green, mut red) = (0, new.len());
                 // What is left is a test that fails now and then, or beside a handwritten one.
-                if !is_among_few && new[0] == victim {
-                    red = 1;
-                }
-                while red - green > 1 {
-                    let middle = (green + red) / 2;
-                    if with_first(middle)?.is_empty() { green = middle } else { red = middle }
-                }
-                gone.push(new[green].clone());
-                culprits.push((new.remove(green), victim));
+                let suspects = if !is_among_few && new[0] == victim { 1 } else { new.len() };
+                let culprit =
+                    bisect::culprit(suspects, |count| Ok(!with_first(count)?.is_empty()))?;
+                gone.push(new[culprit].clone());
+                culprits.push((new.remove(culprit), victim));
             }
         }
         Ok(culprits)

@@ -20,7 +20,6 @@ use crate::evidence::Finding;
 use crate::exec::Interrupted;
 use crate::judge::Status;
 use crate::lab::Setting;
-use crate::patch::{Role, Values};
 use crate::report::{Outcome, Stop, Totals};
 use crate::store::{Journal, Lease, Ledger, Step};
 
@@ -232,11 +231,7 @@ impl<'a> Round<'a> {
             attempts_left: calls.waiting.get(&function).map_or(0, left),
             missing: self.briefer.answer(function, &self.needed(feedback.clone()))?,
             feedback,
-            recorded: work
-                .best
-                .tests
-                .iter()
-                .any(|test| test.role == Role::Main && test.values == Values::Recorded),
+            recorded: work.best.is_recorded(),
             findings: work.history.findings.iter().filter(is_new).cloned().collect(),
         })
     }
